@@ -12,7 +12,7 @@ from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.graph.files import load_model
-from arenite_host.harness.oracles import run_oracle
+from arenite_host.oracles.outside import run_oracle
 from arenite_host.program.target import TARGETS, viper_for
 from tests.conftest import CORPUS
 from tests.support.backends import assert_same

@@ -9,52 +9,52 @@ from typing import TYPE_CHECKING
 from arenite_host.errors import AreniteError, BoardError, InputError, LinkError, ModelError, UsageError
 
 if TYPE_CHECKING:
+    from arenite_host.api.analysis import analyze
+    from arenite_host.api.benchmark import bench
+    from arenite_host.api.building import Build
+    from arenite_host.api.diffing import diff
+    from arenite_host.api.exporting import compile_folder
+    from arenite_host.api.flashing import flash, remove
+    from arenite_host.api.plot import plot
+    from arenite_host.api.running import run
+    from arenite_host.api.simulating import simulate
+    from arenite_host.api.survey import list_boards
     from arenite_host.boards.board import Board
     from arenite_host.boards.connect import open_board
     from arenite_host.boards.emulated import Emulator
     from arenite_host.boards.serial_board import SerialBoard
-    from arenite_host.harness.analysis import analyze
-    from arenite_host.harness.benchmark import bench
-    from arenite_host.harness.building import Build
-    from arenite_host.harness.diffing import diff
-    from arenite_host.harness.exporting import compile_folder
-    from arenite_host.harness.flashing import flash, remove
-    from arenite_host.harness.inputs.random import random_samples
-    from arenite_host.harness.inputs.samples import Samples, load_samples
-    from arenite_host.harness.model_file import ModelFile, load_model
-    from arenite_host.harness.plot import plot
-    from arenite_host.harness.quantizing import quantize
-    from arenite_host.harness.running import run
-    from arenite_host.harness.simulating import simulate
     from arenite_host.harness.suites.junit import write_junit
     from arenite_host.harness.suites.runner import run_suite
-    from arenite_host.harness.survey import list_boards
+    from arenite_host.inputs.model_file import ModelFile, load_model
+    from arenite_host.inputs.random import random_samples
+    from arenite_host.inputs.samples import Samples, load_samples
     from arenite_host.ops.catalogue import list_operators
+    from arenite_host.quantizer.quantizing import quantize
 
 _HOMES = {
     "Board": "boards.board",
-    "Build": "harness.building",
+    "Build": "api.building",
     "Emulator": "boards.emulated",
-    "ModelFile": "harness.model_file",
-    "Samples": "harness.inputs.samples",
+    "ModelFile": "inputs.model_file",
+    "Samples": "inputs.samples",
     "SerialBoard": "boards.serial_board",
-    "analyze": "harness.analysis",
-    "bench": "harness.benchmark",
-    "compile_folder": "harness.exporting",
-    "diff": "harness.diffing",
-    "flash": "harness.flashing",
-    "list_boards": "harness.survey",
+    "analyze": "api.analysis",
+    "bench": "api.benchmark",
+    "compile_folder": "api.exporting",
+    "diff": "api.diffing",
+    "flash": "api.flashing",
+    "list_boards": "api.survey",
     "list_operators": "ops.catalogue",
-    "load_model": "harness.model_file",
-    "load_samples": "harness.inputs.samples",
+    "load_model": "inputs.model_file",
+    "load_samples": "inputs.samples",
     "open_board": "boards.connect",
-    "plot": "harness.plot",
-    "quantize": "harness.quantizing",
-    "random_samples": "harness.inputs.random",
-    "remove": "harness.flashing",
-    "run": "harness.running",
+    "plot": "api.plot",
+    "quantize": "quantizer.quantizing",
+    "random_samples": "inputs.random",
+    "remove": "api.flashing",
+    "run": "api.running",
     "run_suite": "harness.suites.runner",
-    "simulate": "harness.simulating",
+    "simulate": "api.simulating",
     "write_junit": "harness.suites.junit",
 }
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from arenite_host import Emulator, load_model, load_samples, open_board
-from arenite_host.harness.oracles import run_oracle
+from arenite_host.oracles.outside import run_oracle
 from tests.support.commands import DIGIT_LABELS, DIGIT_SAMPLES, DIGITS, arenite, saved
 from tests.support.models import constant, graph_of, operator, single, tensor
 

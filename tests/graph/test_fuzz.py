@@ -13,11 +13,12 @@ from arenite_host.graph.writer import write_model
 from arenite_host.ops.open_shapes import settle_shapes
 from arenite_host.ops.reference import Reference
 from arenite_host.program.target import TARGETS
-from tests.ops import test_reductions, test_resize
+from tests.ops import test_resize
 from tests.ops.control import test_flow, test_variables
 from tests.ops.movement import test_fill, test_gather, test_join, test_pad, test_permute, test_slices
 from tests.ops.recurrent.test_lstm import lstm
 from tests.ops.recurrent.test_svdf import svdf
+from tests.ops.reducing import test_reductions
 from tests.support import layers
 from tests.support.backends import session_on
 from tests.support.cases import Case

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from arenite_host.graph.quantisation import activation_range, dequantise, quantise, quantise_multiplier
-from arenite_host.harness.oracles import run_oracle
+from arenite_host.oracles.outside import run_oracle
 from tests.support.models import single, tensor
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from arenite_host.graph.schema import OPERATOR_NAMES, read_options
-from arenite_host.harness.oracles import OracleError, run_oracle
 from arenite_host.ops.catalogue import list_operators, operator_page
 from arenite_host.ops.unsupported import OMITTED
+from arenite_host.oracles.outside import OracleError, run_oracle
 from tests.support.models import graph_of, operator, tensor
 
 UNKNOWN = "CUSTOM:no such operator"

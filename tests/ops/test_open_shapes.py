@@ -3,8 +3,8 @@ import pytest
 from arenite_host.graph.files import load_model
 from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model
-from arenite_host.harness.oracles import run_oracle
 from arenite_host.ops.open_shapes import settle_shapes
+from arenite_host.oracles.outside import run_oracle
 from tests.support.backends import assert_exact, assert_same
 from tests.support.layers import assert_refused
 from tests.support.models import constant, graph_of, operator, random_samples, tensor

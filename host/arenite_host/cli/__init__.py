@@ -1,5 +1,6 @@
 """The `arenite` command. Nothing heavy is imported until the arguments have been parsed."""
 
+import importlib
 import json
 import os
 import signal
@@ -9,7 +10,7 @@ from typing import NoReturn
 
 from arenite_host.cli.parser import make_parser
 from arenite_host.errors import AreniteError
-from arenite_host.harness.wording import printable
+from arenite_host.wording import printable
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -28,9 +29,8 @@ def run_command(words: Sequence[str]) -> int:
     """The exit status."""
     try:
         arguments = make_parser().parse_args(words)
-        from arenite_host.cli import commands
-
-        return int(getattr(commands, arguments.command)(arguments) or 0)
+        command = importlib.import_module(f"arenite_host.cli.commands.{arguments.command}")
+        return int(command.main(arguments) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import arenite_host as api
+from arenite_host.api.building import check_model
 from arenite_host.cli.terminal import note, warn
 from arenite_host.errors import UsageError
-from arenite_host.harness.building import check_model
-from arenite_host.harness.wording import counted
+from arenite_host.wording import counted
 
 
 def model_of(arguments: Namespace) -> api.ModelFile:

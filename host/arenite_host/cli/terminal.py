@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from rich.cells import cell_len
 
-from arenite_host.harness.wording import printable
+from arenite_host.wording import printable
 
 
 def say(text: str = "") -> None:

@@ -7,13 +7,13 @@ from arenite_host.codegen.module import KernelModule, build_module
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.budget import DoesNotFit, Limits
 from arenite_host.compiler.compiled import CompiledModel, Weights
-from arenite_host.compiler.layout import Layout, lay_out
 from arenite_host.compiler.lower import lower
 from arenite_host.compiler.package import package
-from arenite_host.compiler.planner import Planned, Watch, make_plan
+from arenite_host.compiler.planning.layout import Layout, lay_out
+from arenite_host.compiler.planning.planner import Planned, Watch, make_plan
+from arenite_host.compiler.planning.stages import stages_of
+from arenite_host.compiler.planning.streaming import stream
 from arenite_host.compiler.simplify import simplify
-from arenite_host.compiler.stages import stages_of
-from arenite_host.compiler.streaming import stream
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph
 from arenite_host.graph.limits import MAX_ARENA_BYTES

@@ -10,8 +10,8 @@ from arenite_host.codegen.ir import wrap
 from arenite_host.codegen.module import KernelModule
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.compiled import TensorInfo
-from arenite_host.compiler.plan import Placed, Plan, Step
-from arenite_host.compiler.steps import constants_of
+from arenite_host.compiler.planning.paging import constants_of
+from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import WORD, Access, Constant, round_up
 from arenite_host.program.program import Fault, Label
 

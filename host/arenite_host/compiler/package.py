@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from arenite_host.codegen.module import KernelModule
 from arenite_host.compiler.compiled import CompiledModel, LayerInfo, TensorInfo, Trace, Weights
 from arenite_host.compiler.image import Body, Description, write_image
-from arenite_host.compiler.overlap import in_place_distance
-from arenite_host.compiler.plan import Placed
-from arenite_host.compiler.planner import Planned, Watch
+from arenite_host.compiler.planning.overlap import in_place_distance
+from arenite_host.compiler.planning.paging import constant_bytes
+from arenite_host.compiler.planning.plan import Placed
+from arenite_host.compiler.planning.planner import Planned, Watch
+from arenite_host.compiler.planning.splitting import overlapped_source
+from arenite_host.compiler.planning.stages import Stage
 from arenite_host.compiler.ram import heap_bytes
-from arenite_host.compiler.schedule import overlapped_source
-from arenite_host.compiler.stages import Stage
-from arenite_host.compiler.steps import constant_bytes
 from arenite_host.graph.graph import Graph, Operator, Tensor
 from arenite_host.ops.registry import definitions
 

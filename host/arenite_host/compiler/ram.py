@@ -1,7 +1,7 @@
 """The heap that a loaded model holds on a 32-bit board. tests/micro/test_loading.py measures it."""
 
 from arenite_host.compiler.image import STEP_BYTES, Body, Description
-from arenite_host.compiler.plan import Plan
+from arenite_host.compiler.planning.plan import Plan
 from arenite_host.program.memory import WORD, round_up
 
 _GC_BLOCK = 16

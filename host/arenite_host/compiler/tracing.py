@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from arenite_host.compiler.compiled import Tap
-from arenite_host.compiler.layout import Layout
-from arenite_host.compiler.plan import Placed, Step
-from arenite_host.compiler.stages import RESET
+from arenite_host.compiler.planning.layout import Layout
+from arenite_host.compiler.planning.plan import Placed, Step
+from arenite_host.compiler.planning.stages import RESET
 from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.program import Program
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arenite.kernels.basic import copy_bytes, jump
-from arenite_host.compiler.plan import Placed, Plan, Step
+from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.program import Label
 

@@ -1,1 +1,1 @@
-"""Running models on samples, and judging what comes back."""
+"""Regression suites, and the pytest plugin."""

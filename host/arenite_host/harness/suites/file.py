@@ -10,13 +10,13 @@ from typing import Annotated, Any, get_args
 
 from arenite_host.compiler.compiled import Weights
 from arenite_host.errors import InputError
-from arenite_host.harness.expectations import NAMES, REFERENCE
-from arenite_host.harness.inputs.conversion import Pixels, Values
-from arenite_host.harness.inputs.samples import RATES
-from arenite_host.harness.inputs.text import read_text
-from arenite_host.harness.model_file import Edges
-from arenite_host.harness.wording import some
+from arenite_host.inputs.conversion import Pixels, Values
+from arenite_host.inputs.model_file import Edges
+from arenite_host.inputs.samples import RATES
+from arenite_host.inputs.text import read_text
+from arenite_host.oracles.expectations import NAMES, REFERENCE
 from arenite_host.program.target import TARGETS
+from arenite_host.wording import some
 
 Check = Callable[[Any, Path], Any]
 """Given a value and the suite's folder, the value as it is used. Raises ValueError with what is allowed."""

@@ -3,9 +3,9 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from arenite_host.harness.model_file import PathName
 from arenite_host.harness.suites.runner import CaseResult, SuiteResult
-from arenite_host.harness.wording import printable
+from arenite_host.inputs.model_file import PathName
+from arenite_host.wording import printable
 
 _MEASUREMENTS = ("time_us", "instructions", "ram_bytes", "accuracy")
 

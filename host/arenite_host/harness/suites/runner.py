@@ -10,20 +10,20 @@ from pathlib import Path
 from threading import Event
 from typing import Literal
 
+from arenite_host.api.building import Build, check_model
+from arenite_host.api.diffing import Diff, judge
+from arenite_host.api.running import run
 from arenite_host.boards.board import Board
 from arenite_host.boards.connect import open_board
 from arenite_host.errors import AreniteError, InputError
 from arenite_host.graph.graph import Array
-from arenite_host.harness.accuracy import true_classes
-from arenite_host.harness.building import Build, check_model
-from arenite_host.harness.diffing import Diff, judge
-from arenite_host.harness.expectations import expected_outputs
-from arenite_host.harness.inputs.arrays import numbered, read_npz, write_npz
-from arenite_host.harness.inputs.random import random_samples
-from arenite_host.harness.inputs.samples import Samples, load_samples
-from arenite_host.harness.model_file import ModelFile, PathName, load_model
-from arenite_host.harness.running import run
 from arenite_host.harness.suites.file import Case, read_suite
+from arenite_host.inputs.arrays import numbered, read_npz, write_npz
+from arenite_host.inputs.model_file import ModelFile, PathName, load_model
+from arenite_host.inputs.random import random_samples
+from arenite_host.inputs.samples import Samples, load_samples
+from arenite_host.oracles.accuracy import true_classes
+from arenite_host.oracles.expectations import expected_outputs
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""Convolutions, matrix products and pooling."""
+"""Convolutions and matrix products."""

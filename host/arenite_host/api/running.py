@@ -1,0 +1,83 @@
+"""Running samples on a board."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from arenite_host.api.building import AUTOMATIC, Build
+from arenite_host.api.loading import loaded, opened
+from arenite_host.boards.board import Board, BoardInfo, Session
+from arenite_host.compiler.compiled import Weights
+from arenite_host.graph.graph import Array
+from arenite_host.inputs.arrays import numbered, write_npz
+from arenite_host.inputs.model_file import ModelFile, PathName
+from arenite_host.inputs.samples import Samples, naming_sample
+from arenite_host.oracles.expectations import stacked
+
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Told how many samples have run, and out of how many."""
+
+
+@dataclass(frozen=True)
+class Run:
+    board: str
+    target: str
+    weights: Weights
+    ram_bytes: int
+    heap_held: int | None
+    time_us: float
+    """The median time of one inference, by the board's clock."""
+    instructions: int | None
+    """The same, where the board's clock counts instructions."""
+    outputs: list[Array]
+    """One array for each output of the model, with a leading sample axis."""
+
+    def save(self, path: PathName) -> None:
+        write_npz(Path(path), numbered("output", self.outputs))
+
+
+def run(
+    model: ModelFile,
+    samples: Samples,
+    board: Board | str = "sim",
+    *,
+    build: Build = AUTOMATIC,
+    progress: Progress | None = None,
+) -> Run:
+    """Run the samples in order, and leave the board as it was found."""
+    outputs, times = [], []
+    with opened(board) as device, loaded(model, device, build) as (info, compiled, session):
+        for each in feed(session, session.run, samples, progress):
+            outputs.append(each)
+            times.append(session.elapsed_us)
+    time_us = statistics.median(times)
+    return Run(
+        info.name,
+        compiled.target.name,
+        compiled.weights,
+        compiled.ram_bytes,
+        session.heap_held,
+        time_us,
+        instructions_in(time_us, info),
+        stacked(outputs),
+    )
+
+
+def instructions_in(time_us: float, board: BoardInfo) -> int | None:
+    return round(time_us * 1000) if board.counts_instructions else None
+
+
+def feed(
+    session: Session, infer: Callable[[list[Array]], Result], samples: Samples, progress: Progress | None
+) -> Iterator[Result]:
+    for index, sample in enumerate(samples):
+        if index and not samples.is_sequence:
+            session.reset()
+        with naming_sample(samples, index):
+            result = infer(sample)
+        if progress:
+            progress(index + 1, len(samples))
+        yield result

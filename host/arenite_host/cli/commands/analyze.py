@@ -1,0 +1,65 @@
+"""`arenite analyze`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+import arenite_host as api
+from arenite_host.cli.arguments import build_of, model_of
+from arenite_host.cli.meter import meter
+from arenite_host.cli.reports import tensor_text
+from arenite_host.cli.terminal import note, print_json, say, table
+from arenite_host.wording import duration_text, shape_text
+
+if TYPE_CHECKING:
+    from arenite_host.api.analysis import Analysis, Fit
+
+
+def main(arguments: Namespace) -> None:
+    model = model_of(arguments)
+    with meter():
+        analysis = api.analyze(model, build=build_of(arguments), clock_mhz=arguments.mhz)
+    if arguments.plot is not None:
+        picture = arguments.plot or f"{model.name}.png"
+        api.plot(analysis, picture)
+        note(f"Drew {picture}.")
+    (print_json if arguments.json else _report)(analysis)
+
+
+def _report(found: Analysis) -> None:
+    say(f"{found.model} for {found.target}")
+    for role, tensors in (("input ", found.inputs), ("output", found.outputs)):
+        for index, info in enumerate(tensors):
+            say(f"{role} {index}: {tensor_text(info)}")
+    say()
+    table(
+        [">#", "operator", "output", ">MACs", ">weights", ">arena", ">instructions", "placement"],
+        [
+            (
+                *(each.index, each.kind, shape_text(each.output_shape), each.macs or None),
+                *(each.weight_bytes or None, each.arena_bytes, each.instructions, each.placement),
+            )
+            for each in found.layers
+        ],
+    )
+    say()
+    say(
+        f"Work   {found.macs:,} MACs"
+        + (f" in {found.instructions:,} instructions" if found.instructions else "")
+    )
+    if found.estimated_ms:
+        time = duration_text(found.estimated_ms * 1000)
+        say(f"Time   about {time} at {found.clock_mhz:g} MHz (an estimate, not measured)")
+    parts = f"arena {found.arena_bytes:,}; code {found.code_bytes:,}; weights {found.weight_bytes:,}"
+    say(f"RAM    {found.ram_bytes:,} bytes ({parts}, {found.weights})")
+    say(f"Flash  {found.flash_bytes:,} bytes, and the runtime")
+    say()
+    table(
+        ["board", ">RAM needed", ">typical heap", "fits"],
+        [(fit.board, fit.ram_bytes, fit.free_heap, _verdict(fit)) for fit in found.boards],
+    )
+
+
+def _verdict(fit: Fit) -> str:
+    return f"yes, with weights {fit.weights}" if fit.fits else f"no: {fit.reason}"

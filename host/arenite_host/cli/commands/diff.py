@@ -1,0 +1,106 @@
+"""`arenite diff`."""
+
+from __future__ import annotations
+
+import shlex
+import zipfile
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import arenite_host as api
+from arenite_host.cli.arguments import build_of, connector, runnable_model_of, samples_of
+from arenite_host.cli.meter import meter
+from arenite_host.cli.reports import measured
+from arenite_host.cli.terminal import print_json, say, table, warn
+from arenite_host.oracles.accuracy import Accuracy
+from arenite_host.wording import counted
+
+if TYPE_CHECKING:
+    from arenite_host.api.diffing import Diff
+    from arenite_host.inputs.samples import Samples
+
+_DIFF_SAMPLES = 10
+_MOST_CLASSES_IN_A_MATRIX = 24
+
+
+def main(arguments: Namespace) -> int:
+    model, build = runnable_model_of(arguments), build_of(arguments)
+    is_golden = Path(arguments.against).suffix.lower() in (".npz", ".npy")
+    if is_golden and not arguments.inputs and arguments.random is None and _holds_inputs(arguments.against):
+        arguments.inputs = [arguments.against]
+    samples = samples_of(arguments, model, None if is_golden else _DIFF_SAMPLES)
+    with meter() as shown, connector(arguments, shown.sending)(arguments.board) as board:
+        report = api.diff(
+            model,
+            samples,
+            board,
+            against=arguments.against,
+            tolerance=arguments.tolerance,
+            layers=arguments.layers,
+            save_case=arguments.save_case or f"{model.name}-case",
+            build=build,
+            progress=shown.running,
+        )
+    warn(report.warnings)
+    if arguments.json:
+        fields = {key: value for key, value in vars(report).items() if key != "run"}
+        said = {"notes": samples.notes, "warnings": samples.warnings + report.warnings}
+        print_json({"ok": report.ok, "differences": report.differences}, measured(report.run), fields, said)
+    else:
+        _report(report, samples, arguments.board)
+    return 0 if report.ok else 1
+
+
+def _holds_inputs(golden: str) -> bool:
+    if not zipfile.is_zipfile(golden):
+        return False
+    with zipfile.ZipFile(golden) as archive:
+        return "input0.npy" in archive.namelist()
+
+
+def _report(report: Diff, samples: Samples, board: str) -> None:
+    subject = f"{counted(report.samples, 'sample')} on {report.run.board} ({report.run.target})"
+    if report.ok:
+        closeness = f"within {report.tolerance:g} of" if report.tolerance else "byte for byte equal to"
+        inner = f"and {counted(report.layers.compared, 'layer')} are" if report.layers else "is"
+        say(f"OK: for {subject}, every output {inner} {closeness} {report.against}.")
+    else:
+        say(f"DIFFERENT: {subject} against {report.against}")
+    for line in report.differences:
+        say(f"  {line}")
+    if samples.names and report.mismatches:
+        first = min(each.sample for each in report.mismatches)
+        say(f"  sample {first} is {samples.names[first]}")
+    if report.layers and not report.layers.first and not report.ok:
+        say(f"  none of the {counted(report.layers.compared, 'layer')} compared differs")
+    if report.layers and report.layers.first and (case := report.layers.first.case):
+        words = ["diff", str(case / "model.tflite"), "--against", str(case / "case.npz"), "--board", board]
+        say(f"To reproduce it:  arenite {shlex.join(words)}")
+    if report.explanation:
+        say(report.explanation)
+    if (ours := report.board_accuracy) and (theirs := report.oracle_accuracy):
+        if ours == theirs:
+            _accuracy(f"the board and {report.against}", ours)
+        else:
+            _accuracy("the board", ours)
+            _accuracy(report.against, theirs)
+
+
+def _accuracy(who: str, score: Accuracy) -> None:
+    say(f"\nAccuracy of {who}: {score.accuracy:.1%} ({score.correct:,} of {score.total:,})")
+    rows = list(zip(score.classes, score.confusion, strict=True))
+    if len(rows) <= _MOST_CLASSES_IN_A_MATRIX:
+        heads = ["confusion: true \\ predicted", *(f">{name}" for name in score.classes)]
+        table(heads, [(name, *(count or "." for count in counts)) for name, counts in rows])
+        return
+    mistakes = [
+        (true, predicted, count)
+        for true, counts in rows
+        for predicted, count in zip(score.classes, counts, strict=True)
+        if count and predicted != true
+    ]
+    table(
+        ["true", "predicted", ">times"],
+        sorted(mistakes, key=lambda each: -each[2])[:_MOST_CLASSES_IN_A_MATRIX],
+    )

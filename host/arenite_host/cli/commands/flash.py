@@ -1,0 +1,31 @@
+"""`arenite flash`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+import arenite_host as api
+from arenite_host.cli.arguments import build_of, connector, runnable_model_of
+from arenite_host.cli.meter import meter
+from arenite_host.cli.reports import cost_text
+from arenite_host.cli.terminal import print_json, say, warn
+
+if TYPE_CHECKING:
+    from arenite_host.api.flashing import Flashed
+
+
+def main(arguments: Namespace) -> None:
+    model, build = runnable_model_of(arguments), build_of(arguments)
+    with meter(is_verbose=True) as shown, connector(arguments, shown.sending)(arguments.board) as board:
+        flashed = api.flash(model, board, name=arguments.name, build=build)
+    warn(flashed.warnings)
+    (print_json if arguments.json else _report)(flashed)
+
+
+def _report(done: Flashed) -> None:
+    skipped = f"; the board already had {done.skipped_bytes:,}" if done.skipped_bytes else ""
+    say(f"Flashed {done.name} to {done.board} ({done.target}): sent {done.sent_bytes:,} bytes{skipped}.")
+    say(f"The known-answer inference is exact, and took {cost_text(done.time_us, done.instructions)}.")
+    say(f"It holds {done.ram_bytes:,} bytes of RAM (weights {done.weights}), leaving {done.heap_left:,}.")
+    say(f"On the board:  from arenite import Model; model = Model({done.name!r})")

@@ -1,0 +1,78 @@
+"""`arenite run`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import arenite_host as api
+from arenite_host.cli.arguments import build_of, connector, runnable_model_of, samples_of, writable
+from arenite_host.cli.meter import meter
+from arenite_host.cli.reports import measured
+from arenite_host.cli.terminal import print_json, say, table
+from arenite_host.errors import UsageError
+from arenite_host.oracles.accuracy import class_names, predicted_classes, real_values
+from arenite_host.wording import counted, some
+
+if TYPE_CHECKING:
+    from arenite_host.api.running import Run
+    from arenite_host.inputs.model_file import ModelFile
+    from arenite_host.inputs.samples import Samples
+
+_MOST_VALUES_SHOWN = 12
+
+
+def main(arguments: Namespace) -> None:
+    model, build = runnable_model_of(arguments), build_of(arguments)
+    samples = samples_of(arguments, model)
+    writable(arguments.output)
+    if arguments.output and Path(arguments.output).resolve() in (
+        Path(each).resolve() for each in (arguments.model, *(arguments.inputs or ()))
+    ):
+        raise UsageError(
+            f"{arguments.output} is also read by this run, and would be lost. Give -o another name."
+        )
+    with meter() as shown, connector(arguments, shown.sending)(arguments.board) as board:
+        result = api.run(model, samples, board, build=build, progress=shown.running)
+    if arguments.output:
+        result.save(arguments.output)
+    if arguments.json:
+        printed = {} if arguments.output else {"outputs": result.outputs}
+        print_json(
+            measured(result), printed, samples=len(samples), notes=samples.notes, warnings=samples.warnings
+        )
+    elif arguments.output:
+        say(f"Ran {counted(len(samples), 'sample')} on {result.board}, and wrote {arguments.output}.")
+    else:
+        _report(model, samples, result)
+
+
+def _report(model: ModelFile, samples: Samples, result: Run) -> None:
+    """The class where there are labels; otherwise the outputs, dequantised."""
+    names = samples.names or list(map(str, range(len(samples))))
+    if model.labels:
+        classes, scores = (
+            predicted_classes(model, result.outputs),
+            real_values(model, result.outputs).max(axis=1),
+        )
+        rows = zip(
+            names,
+            (class_names(model)[each] for each in classes),
+            (f"{each:.3g}" for each in scores),
+            strict=True,
+        )
+        table(["sample", "class", ">score"], rows)
+        return
+    columns = [
+        [
+            some((f"{value:.6g}" if isinstance(value, float) else value for value in row), _MOST_VALUES_SHOWN)
+            for row in rows
+        ]
+        for rows in (
+            real_values(model, result.outputs, index).tolist() for index in range(len(result.outputs))
+        )
+    ]
+    table(
+        ["sample", *(f"output {index}" for index in range(len(columns)))], zip(names, *columns, strict=True)
+    )

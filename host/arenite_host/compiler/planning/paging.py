@@ -1,0 +1,117 @@
+"""Gathers calls into steps of bounded work, and steps into pages that are each read once."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from arenite_host.compiler.planning.layout import Layout, largest_gap
+from arenite_host.compiler.planning.plan import STEP_WORK, Placed, Step
+from arenite_host.program.memory import WORD, Constant, round_up
+from arenite_host.program.program import Label
+
+Scheduled = Placed | tuple[Label, int]
+Cut = Callable[[Placed, Placed], bool]
+"""Whether a step must end between these two calls."""
+
+_WORK_A_BYTE = 8
+
+
+def constants_of(calls: Iterable[Placed]) -> list[Constant]:
+    accesses = (access for placed in calls for access in placed.call.accesses)
+    return [access.memory for access in accesses if isinstance(access.memory, Constant)]
+
+
+def constant_bytes(calls: Iterable[Placed]) -> int:
+    return sum(round_up(len(data)) for data in {constant.data for constant in constants_of(calls)})
+
+
+def _work(placed: Placed) -> int:
+    return placed.call.work or _WORK_A_BYTE * sum(
+        access.size * access.runs for access in placed.call.accesses
+    )
+
+
+@dataclass
+class Run:
+    """Calls that are only ever entered at the first."""
+
+    labels: list[Label]
+    layer: int
+    calls: list[Placed] = field(default_factory=list)
+
+    def steps(self, must_cut: Cut) -> list[Step]:
+        steps = [Step(self.calls[0].layer if self.calls else self.layer, labels=self.labels)]
+        work = 0
+        for placed in self.calls:
+            if steps[-1].calls and (
+                work + _work(placed) > STEP_WORK or must_cut(steps[-1].calls[-1], placed)
+            ):
+                steps.append(Step(placed.layer))
+                work = 0
+            steps[-1].calls.append(placed)
+            work += _work(placed)
+        return steps
+
+
+def runs_of(scheduled: Iterable[Scheduled], layout: Layout, labels_alone: bool) -> list[Run]:
+    """`labels_alone` gives each label a step with no calls, after which a trace can look at the arena."""
+    runs: list[Run] = []
+    for each in scheduled:
+        if isinstance(each, tuple):
+            runs.append(Run([each[0]], layout.stages[each[1]].layer))
+            continue
+        if not runs or (labels_alone and runs[-1].labels):
+            runs.append(Run([], each.layer))
+        runs[-1].calls.append(each)
+    return runs
+
+
+class Pager:
+    """Puts each page in the largest gap that the arena has while it is in use, or above the arena."""
+
+    def __init__(self, layout: Layout, limit: int, record_bytes: Mapping[Placed, int], must_cut: Cut) -> None:
+        self._layout = layout
+        self._limit = limit
+        self._record_bytes = record_bytes
+        self._must_cut = must_cut
+        self.extent = layout.size
+
+    def _size(self, run: Run) -> int:
+        records = sum(self._record_bytes.get(placed, 0) for placed in run.calls)
+        return records + WORD * len(run.steps(self._must_cut)) + constant_bytes(run.calls)
+
+    def _inseparable(self, calls: Sequence[Placed]) -> list[list[Placed]]:
+        """Groups that no layer's constant is used both inside and outside."""
+        uses = [[(constant, placed.layer) for constant in constants_of([placed])] for placed in calls]
+        last_use = {use: position for position, used in enumerate(uses) for use in used}
+        groups: list[list[Placed]] = []
+        reach = -1
+        for position, placed in enumerate(calls):
+            if position > reach:
+                groups.append([])
+            groups[-1].append(placed)
+            reach = max([reach, *(last_use[use] for use in uses[position])])
+        return groups
+
+    def steps(self, run: Run, above_arena: bool) -> list[Step]:
+        """`above_arena` keeps out of the gaps, which hold inputs and outputs between inferences."""
+        always_used = {(0, self._layout.size)} if above_arena or not run.calls else set()
+        steps: list[Step] = []
+        page, used, size = Run(run.labels, run.layer), always_used, 0
+        for group in self._inseparable(run.calls):
+            times = range(group[0].time, group[-1].time + 1)
+            its_used = always_used.union(*(self._layout.occupied[time] for time in times))
+            its_size = self._size(Run([], run.layer, group))
+            if page.calls and size + its_size > len(largest_gap(used | its_used, self._limit)):
+                steps += self._placed(page, used)
+                page, used, size = Run([], run.layer), always_used, 0
+            page.calls += group
+            used, size = used | its_used, size + its_size
+        return steps + self._placed(page, used)
+
+    def _placed(self, page: Run, used: set[tuple[int, int]]) -> list[Step]:
+        size, gap = self._size(page), largest_gap(used, self._limit)
+        start = gap.start if size <= len(gap) else max((stop for _, stop in used), default=0)
+        steps = page.steps(self._must_cut)
+        steps[0].page = range(start, start + size)
+        self.extent = max(self.extent, start + size)
+        return steps

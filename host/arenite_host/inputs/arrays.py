@@ -1,0 +1,96 @@
+"""NumPy files, and arrays cut into samples."""
+
+import itertools
+import math
+import operator
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import BinaryIO
+
+import numpy as np
+
+from arenite_host.errors import InputError
+from arenite_host.graph.graph import Array, Shape, Tensor
+from arenite_host.inputs.text import MAX_FILE_BYTES, check_file
+from arenite_host.wording import shape_text
+
+_DAMAGED_ARRAY = (ValueError, EOFError, MemoryError, SyntaxError, TokenError)
+_DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
+    check_file(path)
+    file = path.open("rb")
+    try:
+        with file:
+            yield file
+    except _DAMAGED_ARRAY + _DAMAGED_ARCHIVE as error:
+        raise InputError(
+            f"{path} is damaged, holds Python objects, or is not a NumPy file. "
+            "Save arrays of numbers with numpy.save or numpy.savez."
+        ) from error
+
+
+def read_npy(path: Path) -> Array:
+    with _reading(path) as file:
+        array: Array = np.lib.format.read_array(file)
+        return array
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    with _reading(path) as file, zipfile.ZipFile(file) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes. Split it up."
+            )
+        return {
+            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+            for name in archive.namelist()
+        }
+
+
+def write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
+    """Writes under exactly this name, and never leaves half a file in place of a whole one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def numbered(prefix: str, arrays: Sequence[Array]) -> dict[str, Array]:
+    return {f"{prefix}{index}": array for index, array in enumerate(arrays)}
+
+
+def block_sizes(shape: Shape) -> list[int]:
+    """How many values there are in the whole, in one slice of it, in a slice of that, and so on to one."""
+    return sorted({1, *itertools.accumulate(reversed(shape), operator.mul)}, reverse=True)
+
+
+def as_samples(array: Array, tensor: Tensor, source: object) -> Array:
+    """The array with a leading sample axis. Axes may be merged or split, but never moved."""
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{source} holds {array.dtype.name} values, not real numbers.")
+    if array.shape[1:] == tensor.shape and array.ndim and len(array):
+        return array
+    if array.size == 0:
+        raise InputError(f"{source} holds no samples.")
+    wanted = set(block_sizes(tensor.shape))
+    found = {size for size in block_sizes(array.shape) if size <= tensor.size}
+    is_whole = tensor.size in found or (array.ndim == 1 and tensor.size and array.size % tensor.size == 0)
+    if not is_whole or not (found <= wanted or wanted <= found):
+        moved = array.ndim >= 3 and math.prod(array.shape[-3:]) == tensor.size and tensor.is_feature_map
+        raise InputError(
+            f"{source} has shape {shape_text(array.shape)}, but {tensor.name!r} is "
+            f"{shape_text(tensor.shape)}. Give that shape, with a leading axis for several samples."
+            + (" Images go height, width, channels: transpose them if channels come first." if moved else "")
+        )
+    return array.reshape(-1, *tensor.shape)

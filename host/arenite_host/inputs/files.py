@@ -1,0 +1,148 @@
+"""One file of samples, whatever its format."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from arenite_host.errors import InputError
+from arenite_host.graph.graph import Array, Tensor
+from arenite_host.inputs.arrays import as_samples, block_sizes, read_npy, read_npz
+from arenite_host.inputs.conversion import Origin, Pixels, Values
+from arenite_host.inputs.labels import labels_of_array
+from arenite_host.inputs.layout import LABEL_HEADING
+from arenite_host.inputs.tables import read_table
+from arenite_host.inputs.text import check_file
+from arenite_host.wording import counted, some
+
+TABLES = (".csv", ".tsv", ".tab", ".txt")
+_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
+_SOUNDS = (".wav", ".flac")
+_RAW = (".bin", ".raw")
+SUFFIXES = (".npy", ".npz", *_RAW, *TABLES, *_IMAGES, *_SOUNDS)
+_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+
+
+@dataclass
+class Batch:
+    """The samples of one file, in the inputs' shapes but not yet in their types."""
+
+    arrays: list[Array]
+    origin: Origin
+    labels: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+    rate: int | None = None
+    """Of sound, in Hz."""
+
+    def __len__(self) -> int:
+        return len(self.arrays[0])
+
+
+def read_batch(
+    path: Path, tensors: list[Tensor], values: Values | None, pixels: Pixels | None, rate: int | None
+) -> Batch:
+    check_file(path)
+    suffix = path.suffix.lower()
+    if suffix in _SPREADSHEETS:
+        raise InputError(f"{path} is a spreadsheet. Save the sheet as CSV, with one sample on each row.")
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path} is not a known kind of samples. Its name must end in: {' '.join(SUFFIXES)}")
+    if suffix == ".npz":
+        return batch_of_arrays(read_npz(path), tensors, path)
+    if len(tensors) != 1:
+        raise InputError(
+            f"{path} can feed one input, but the model has {len(tensors)}. "
+            "Give an .npz that holds input0, input1, ..."
+        )
+    (tensor,) = tensors
+    if suffix == ".npy":
+        return Batch([as_samples(read_npy(path), tensor, path)], "array")
+    if suffix in _RAW:
+        return Batch([_read_raw(path, tensor, values, pixels)], "array")
+    if suffix in TABLES:
+        return _from_table(path, tensor)
+    # Pillow and libsndfile are slow to import.
+    from arenite_host.inputs.media import read_image, read_sound
+
+    if suffix in _IMAGES:
+        array, notes = read_image(path, tensor)
+        return Batch([array], "image", notes=notes)
+    array, notes, rate = read_sound(path, tensor, rate)
+    return Batch([array], "sound", notes=notes, rate=rate)
+
+
+def batch_of_arrays(named: dict[str, Array], tensors: list[Tensor], source: object) -> Batch:
+    label_key = next((key for key in named if key.lower() == "y" or LABEL_HEADING.fullmatch(key)), None)
+    keys = _input_keys([key for key in named if key != label_key], tensors) or _input_keys([*named], tensors)
+    if not keys:
+        raise InputError(
+            f"{source} holds {some(named) or 'nothing'}, but the model needs "
+            f"{some(f'input{index}' for index in range(len(tensors)))}."
+        )
+    arrays = [
+        as_samples(named[key], each, f"{key} in {source}") for key, each in zip(keys, tensors, strict=True)
+    ]
+    labels = labels_of_array(named[label_key].tolist()) if label_key and label_key not in keys else None
+    lengths = {key: len(array) for key, array in zip(keys, arrays, strict=True)}
+    if label_key and labels is not None:
+        if len(labels) == len(arrays[0]) or label_key.lower() != "y":
+            lengths[label_key] = len(labels)
+        else:
+            labels = None
+    if len(set(lengths.values())) > 1:
+        found = some(f"{counted(length, 'sample')} in {key}" for key, length in lengths.items())
+        raise InputError(f"{source} has {found}. They must all have as many.")
+    return Batch(arrays, "array", labels)
+
+
+def _input_keys(keys: list[str], tensors: list[Tensor]) -> list[str] | None:
+    by_lower_case = {key.lower(): key for key in keys}
+    schemes = [[f"{stem}{index}" for index in range(len(tensors))] for stem in ("input", "input_", "arr_")]
+    for names in (*schemes, [tensor.name.lower() for tensor in tensors]):
+        if all(name in by_lower_case for name in names):
+            return [by_lower_case[name] for name in names]
+    rest = [key for key in keys if not key.lower().startswith("output")]
+    return rest if len(rest) == len(tensors) == 1 else None
+
+
+def _from_table(path: Path, tensor: Tensor) -> Batch:
+    table = read_table(path, block_sizes(tensor.shape))
+    rows, width = table.values.shape
+    rows_each = tensor.size // width
+    if rows % rows_each:
+        raise InputError(
+            f"{path} has {counted(rows, 'row')} of {counted(width, 'value')}. A sample is one row "
+            f"of {tensor.size:,}, or {rows_each:,} rows of {width:,}."
+        )
+    if rows_each > 1:
+        table.notes.append(f"took every {rows_each:,} rows as one sample")
+    labels = table.labels and table.labels[rows_each - 1 :: rows_each]
+    return Batch([table.values.reshape(-1, *tensor.shape)], "text", labels, table.notes)
+
+
+def _read_raw(path: Path, tensor: Tensor, values: Values | None, pixels: Pixels | None) -> Array:
+    """Raw bytes are the input's own type, unless the options say that they are float32 or pixels."""
+    data = path.read_bytes()
+    dtype = np.dtype("<f4") if values == "real" else np.dtype("u1") if pixels and not values else tensor.dtype
+    each = tensor.size * dtype.itemsize
+    if not each or len(data) % each:
+        raise InputError(
+            f"{path} has {counted(len(data), 'byte')}, which is not a whole number of samples: "
+            f"one is {counted(tensor.size, f'{dtype} value')}, or {counted(each, 'byte')}."
+        )
+    if not values and not pixels and not tensor.is_float and _looks_like_floats(data, tensor):
+        raise InputError(
+            f"{path} could hold {tensor.dtype} values, but looks like float32. "
+            "Say which: --values stored, or --values real."
+        )
+    return np.frombuffer(data, dtype).reshape(-1, *tensor.shape)
+
+
+def _looks_like_floats(data: bytes, tensor: Tensor) -> bool:
+    """Read as floats, other bytes give wild exponents; measurements stay within a few powers of ten."""
+    if len(data) % (4 * tensor.size) or not tensor.scale > 0:
+        return False
+    with np.errstate(invalid="ignore"):
+        sizes = np.abs(np.frombuffer(data, "<f4"))
+        sizes = sizes[sizes != 0]
+        return len(sizes) >= 4 and bool(np.all((sizes > 1e-12) & (sizes < 1e6)))

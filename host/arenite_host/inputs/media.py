@@ -1,0 +1,81 @@
+"""Images and sound."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from PIL import Image, ImageOps
+
+from arenite_host.errors import InputError
+from arenite_host.graph.graph import Array, Tensor
+from arenite_host.inputs.text import MAX_FILE_BYTES
+from arenite_host.wording import counted, shape_text
+
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_MODE_NAMES = {"L": "grey", "RGB": "RGB", "RGBA": "RGBA"}
+
+
+def read_image(path: Path, tensor: Tensor) -> tuple[Array, list[str]]:
+    """One sample of unsigned pixels, and what was done to get it."""
+    try:
+        # Pillow warns of damaged metadata, which the pixels do not depend on.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+            image = ImageOps.exif_transpose(file)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} cannot be read as an image: {error}") from error
+    if image.mode.startswith("I;16"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    height, width, channels = _geometry(path, image, tensor)
+    mode, notes = _MODES[channels], []
+    if image.has_transparency_data and mode != "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        notes.append("put white behind any transparent pixels")
+    if image.mode != mode:
+        image = image.convert(mode)
+        notes.append(f"converted to {_MODE_NAMES[mode]}")
+    if image.size != (width, height):
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+        notes.append(f"resized to {width} wide by {height} high")
+    return np.asarray(image).reshape(1, *tensor.shape), notes
+
+
+def _geometry(path: Path, image: Image.Image, tensor: Tensor) -> tuple[int, int, int]:
+    """Height, width and channels. Only a feature map says enough for an image to be resized to it."""
+    if tensor.is_feature_map and tensor.shape[3] in _MODES:
+        return tensor.shape[1], tensor.shape[2], tensor.shape[3]
+    channels, left_over = divmod(tensor.size, image.width * image.height)
+    if left_over or channels not in _MODES or (tensor.is_feature_map and tensor.shape[1] in _MODES):
+        raise InputError(
+            f"{path} is {image.width} wide by {image.height} high, and {tensor.name!r} is "
+            f"{shape_text(tensor.shape)}. Images are resized only for an input of 1 x height x width x "
+            "(1, 3 or 4) channels: for any other, prepare the samples yourself and save them as .npy."
+        )
+    return image.height, image.width, channels
+
+
+def read_sound(path: Path, tensor: Tensor, rate: int | None) -> tuple[Array, list[str], int]:
+    """Consecutive windows of the sound at levels from -1 to 1, what was done to get them, and their rate."""
+    try:
+        frames, recorded = soundfile.read(path, dtype="float64", always_2d=True)
+    except (soundfile.SoundFileError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as sound: {error}") from error
+    if tensor.size < 2 or tensor.size != max(tensor.shape):
+        raise InputError(
+            f"{path} is a waveform, but {tensor.name!r} is {shape_text(tensor.shape)}, not one row of "
+            "audio. If the model takes features such as MFCCs, compute them and save them as .npy."
+        )
+    levels, rate = frames.mean(axis=1), rate or recorded
+    notes = ["averaged the channels"] if frames.shape[1] > 1 else []
+    if rate != recorded:
+        if levels.nbytes * rate / recorded > MAX_FILE_BYTES:
+            raise InputError(f"at {rate:,} Hz, {path} would be over {MAX_FILE_BYTES:,} bytes. Split it up.")
+        levels = soxr.resample(levels, recorded, rate)
+        notes.append(f"resampled {recorded:,} Hz sound to {rate:,} Hz")
+    if not len(levels):
+        raise InputError(f"{path} holds no sound.")
+    notes.append(f"cut {rate:,} Hz sound into windows of {counted(tensor.size, 'value')}")
+    if padding := -len(levels) % tensor.size:
+        notes.append("filled the last window with silence")
+    return np.pad(levels, (0, padding)).reshape(-1, *tensor.shape), notes, rate

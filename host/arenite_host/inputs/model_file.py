@@ -1,0 +1,67 @@
+"""A user's model, as the rest of the harness takes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from arenite_host.errors import InputError, UsageError
+from arenite_host.graph.files import load_model as load_graph
+from arenite_host.graph.graph import Graph
+from arenite_host.inputs.edges import strip_edges
+from arenite_host.inputs.labels import read_labels
+from arenite_host.ops.open_shapes import settle_shapes
+from arenite_host.wording import counted
+
+PathName = str | PathLike[str]
+Edges = Literal["keep", "int8"]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    graph: Graph
+    labels: tuple[str, ...] = ()
+    """The names of the first output's classes."""
+    io: Edges = "keep"
+
+    @property
+    def name(self) -> str:
+        """What it is called on a board, unless another name is chosen."""
+        return self.path.stem
+
+
+def load_model(
+    path: PathName, *, io: Edges = "keep", labels: PathName | Sequence[str] | None = None
+) -> ModelFile:
+    """Read a .tflite, a .circle, or a C array of either. `labels` is the class names, or their file."""
+    if io not in ("keep", "int8"):
+        raise UsageError(f"io is {io!r}; it must be 'keep' or 'int8'.")
+    graph = settle_shapes(load_graph(Path(path)))
+    if io == "int8":
+        graph = strip_edges(graph)
+    return ModelFile(Path(path), graph, _class_names(labels, graph), io)
+
+
+def _class_names(labels: PathName | Sequence[str] | None, graph: Graph) -> tuple[str, ...]:
+    if labels is None:
+        return ()
+    classes = class_count(graph)
+    if isinstance(labels, str | PathLike):
+        what = (
+            "classes in the model's first output. --labels names the classes, and --truth labels the samples"
+        )
+        return tuple(read_labels(Path(labels), classes, what))
+    if len(labels) != classes:
+        raise InputError(f"there are {counted(len(labels), 'label')} for {counted(classes, 'class')}.")
+    return tuple(labels)
+
+
+def class_count(graph: Graph) -> int:
+    """One for each score; but a lone score stands for two classes, and an ARG_MAX for all that it saw."""
+    output = graph.outputs[0]
+    choosers = [
+        op for op in graph.operators if op.kind == "ARG_MAX" and output in op.outputs and output.size == 1
+    ]
+    return max(choosers[0].present_inputs[0].size if choosers else output.size, 2)

@@ -1,0 +1,245 @@
+"""SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION, which work along the last axis."""
+
+import functools
+from collections.abc import Mapping
+
+import numpy as np
+
+from arenite.kernels import normalise as kernels
+from arenite_host.graph.graph import Array, Operator
+from arenite_host.graph.quantisation import quantise_multiplier
+from arenite_host.ops import rules
+from arenite_host.ops.arithmetic import (
+    INT32_MAX,
+    INT32_MIN,
+    doubling_high_multiply,
+    leading_zeros,
+    limits,
+    rescale,
+    rounding_shift_right,
+    saturate,
+    widen,
+)
+from arenite_host.ops.definition import Definition, Rule
+from arenite_host.ops.elementwise import fixed_functions
+from arenite_host.ops.elementwise.conditions import factors_within, first_shape
+from arenite_host.ops.elementwise.floats import exp
+from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
+from arenite_host.ops.elementwise.runs import lower_last_axis
+from arenite_host.ops.elementwise.sampling import int16_span, interpolate, interpolation_table
+from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.ops.normalising import float_log_softmax
+from arenite_host.program.program import Argument
+
+_LARGEST_SUM = 2**32 - 2**20
+_NEGLIGIBLE = 2**11
+"""An exponential below this adds nothing to the sum, and gives the least output."""
+
+
+def _input_factor(op: Operator) -> float:
+    """From a step of the input to Q5, or for int16 to a step of the table of exponentials."""
+    x = op.input(0)
+    real = float(np.float32(op.options.get("beta", 1))) * x.scale
+    return real / (10 / 65535) if x.dtype == np.int16 else min(real * 2**26, INT32_MAX)
+
+
+def _radius(op: Operator) -> int:
+    return fixed_functions.input_radius(5, quantise_multiplier(_input_factor(op))[1])
+
+
+def _to_q5(op: Operator, steps: Array) -> Array:
+    return rescale(steps, *quantise_multiplier(_input_factor(op)))
+
+
+def _exponentials(op: Operator, steps: Array) -> Array:
+    return np.where(steps >= -_radius(op), fixed_functions.exp_of_negative(_to_q5(op, steps), 5), 0)
+
+
+def _below_peak(x: Array) -> Array:
+    return widen(widen(x) - x.max(axis=-1, keepdims=True, initial=limits(x.dtype)[0]))
+
+
+def _sum_in_q12(exponentials: Array) -> Array:
+    total = rounding_shift_right(exponentials, 12).sum(axis=-1, keepdims=True)
+    return widen(np.clip(total, 1, _LARGEST_SUM))
+
+
+def _byte_arguments(op: Operator) -> dict[str, Argument]:
+    powers = _exponentials(op, -np.arange(256))
+    powers = np.append(powers[powers >= _NEGLIGIBLE], 0)[:256]
+    return {"flip": _flip(op), "powers": array_constant(powers.astype(np.int32)), "last": powers.size - 1}
+
+
+def _flip(op: Operator) -> int:
+    return -limits(op.input(0).dtype)[0]
+
+
+@functools.cache
+def _int16_tables() -> tuple[Array, Array]:
+    def span(length: int, zero_point: int) -> tuple[np.float32, np.float32]:
+        return int16_span(length / 65535, zero_point)
+
+    powers = interpolation_table(exp, span(10, 32767), span(2, 0))
+    return powers, interpolation_table(lambda x: 1 / (1 + x), span(1, -32768), span(2, 0))
+
+
+def _softmax_int16(op: Operator, x: Array) -> Array:
+    powers, inverses = _int16_tables()
+    positions = rescale(_below_peak(x), *quantise_multiplier(_input_factor(op))) + 32767
+    exponentials = widen(interpolate(saturate(positions, np.int16), powers))
+    total = exponentials.sum(axis=-1, keepdims=True)
+    zeros = leading_zeros(total)
+    mantissa = rounding_shift_right(total << (zeros - 1), 14)
+    inverse = interpolate(saturate(mantissa - 3 * 2**15, np.int16), inverses)
+    return saturate(rounding_shift_right(exponentials * inverse, 31 - zeros), np.int16)
+
+
+def _softmax(op: Operator, x: Array) -> Array:
+    if x.dtype == np.int16:
+        return _softmax_int16(op, x)
+    dtype = op.output.dtype
+    exponentials = _exponentials(op, _below_peak(x))
+    inverse, shift = fixed_functions.reciprocal(_sum_in_q12(exponentials), 12)
+    shares = rounding_shift_right(
+        doubling_high_multiply(inverse, exponentials), shift + 31 - 8 * dtype.itemsize
+    )
+    return saturate(shares + limits(dtype)[0], dtype)
+
+
+def _lower_softmax(op: Operator, ctx: Lowering) -> None:
+    if op.input(0).dtype == np.int16:
+        powers, inverses = map(array_constant, _int16_tables())
+        scaling = multiplier_arguments(_input_factor(op))
+        lower_last_axis(op, ctx, kernels.softmax_16, 120, powers=powers, inverses=inverses, **scaling)
+    else:
+        lower_last_axis(
+            op, ctx, kernels.softmax_8, 120, width=op.output.dtype.itemsize, **_byte_arguments(op)
+        )
+
+
+def _back_factor(op: Operator) -> float:
+    multiplier, shift = quantise_multiplier(_input_factor(op))
+    return float(2 ** (31 - shift) / multiplier)
+
+
+def _log_softmax(op: Operator, x: Array) -> Array:
+    if op.output.is_float:
+        return float_log_softmax.reference(x)
+    steps, (low, high) = _below_peak(x), limits(x.dtype)
+    log_total = fixed_functions.logarithm(_sum_in_q12(_exponentials(op, steps)))
+    floor = np.maximum(
+        -_radius(op) - 1, rescale(log_total + INT32_MIN, *quantise_multiplier(_back_factor(op)))
+    )
+    result = rounding_shift_right(_to_q5(op, steps) - log_total, 22) + high
+    return saturate(np.where(steps > floor, result, low), x.dtype)
+
+
+def _lower_log_softmax(op: Operator, ctx: Lowering) -> None:
+    if op.output.is_float:
+        float_log_softmax.lower(op, ctx)
+        return
+    scaling = multiplier_arguments(_input_factor(op)) | multiplier_arguments(_back_factor(op), "back_")
+    lower_last_axis(op, ctx, kernels.log_softmax_8, 150, radius=_radius(op), **scaling, **_byte_arguments(op))
+
+
+def _l2_normalise(op: Operator, x: Array) -> Array:
+    steps = widen(x) - op.input(0).zero_point
+    multiplier, shift = fixed_functions.inverse_square_root((steps * steps).sum(axis=-1, keepdims=True))
+    if x.dtype == np.uint8:
+        return saturate(rescale(128 * steps, multiplier, shift) + 128, np.uint8)
+    return saturate(rescale(steps, multiplier, shift + 7), np.int8)
+
+
+def _lower_l2_normalise(op: Operator, ctx: Lowering) -> None:
+    zero_point = op.input(0).zero_point + _flip(op)
+    lower_last_axis(op, ctx, kernels.l2_normalise_8, 100, flip=_flip(op), zero_point=zero_point)
+
+
+def _step_factors(op: Operator) -> list[float]:
+    x = op.input(0)
+    return [] if x.is_float else [_input_factor(op) * (2**16 if x.dtype == np.int16 else 1)]
+
+
+def _last_axis_within(longest: int) -> Rule:
+    """Its sums would overflow beyond that."""
+    return rules.tensor_rule(
+        f"the input has a last axis, of length {longest:,} at most",
+        lambda op: op.present_inputs,
+        lambda x: "is a scalar" if not x.rank else "is too long" if x.shape[-1] > longest else None,
+        "Split the layer.",
+    )
+
+
+def _fixed_output(by_types: Mapping[str, tuple[int, int]]) -> Rule:
+    """For each pair of types, the inverse of the output's scale, and its zero point."""
+
+    def find(op: Operator) -> str | None:
+        y = op.output
+        if y.is_float:
+            return None
+        steps, zero_point = by_types[f"{op.input(0).dtype} to {y.dtype}"]
+        is_right = abs(y.scale * steps - 1) <= 0.001 and y.zero_point == zero_point
+        return (
+            None if is_right else f"{rules.describe(y)} has scale {y.scale:.9g} and zero point {y.zero_point}"
+        )
+
+    choices = (f"1/{steps} and {zero_point} for {types}" for types, (steps, zero_point) in by_types.items())
+    return Rule(f"the output's scale and zero point are {', '.join(choices)}", find, rules.QUANTISE_AGAIN)
+
+
+_STEPS = factors_within(
+    "the input's scale, times beta, is above 2^-26, and for int16 below 4",
+    _step_factors,
+    1 + 2**-30,
+    2**31,
+)
+
+DEFINITIONS = [
+    Definition(
+        "SOFTMAX",
+        ["int8 -> int8|int16", "uint8 -> uint8", "int16 -> int16"],
+        _softmax,
+        _lower_softmax,
+        [
+            rules.quantised(0),
+            _last_axis_within(65536),
+            rules.positive_options("beta"),
+            _STEPS,
+            _fixed_output(
+                {
+                    "int8 to int8": (256, -128),
+                    "int8 to int16": (65536, -32768),
+                    "uint8 to uint8": (256, 0),
+                    "int16 to int16": (32768, 0),
+                }
+            ),
+        ],
+        first_shape,
+    ),
+    Definition(
+        "LOG_SOFTMAX",
+        ["T=int8|uint8|float32: T -> T"],
+        _log_softmax,
+        _lower_log_softmax,
+        [
+            rules.quantised(0),
+            _last_axis_within(4095),
+            _STEPS,
+            _fixed_output({"int8 to int8": (16, 127), "uint8 to uint8": (16, 255)}),
+        ],
+        first_shape,
+        note="float32 runs in software floating point, and gives the bits of TFLite on Linux.",
+    ),
+    Definition(
+        "L2_NORMALIZATION",
+        ["T=int8|uint8: T -> T"],
+        _l2_normalise,
+        _lower_l2_normalise,
+        [
+            rules.quantised(0),
+            _last_axis_within(32768),
+            rules.option_in("fused_activation_function", ["NONE"]),
+        ],
+        first_shape,
+    ),
+]

@@ -1,0 +1,60 @@
+"""Tells an outside runtime's known ways from a real fault."""
+
+from collections.abc import Sequence
+
+from arenite_host.graph.graph import Array, Graph
+from arenite_host.inputs.model_file import ModelFile
+from arenite_host.inputs.samples import Samples
+from arenite_host.ops.reference import State
+from arenite_host.ops.registry import definitions
+from arenite_host.oracles.comparison import find_mismatch
+from arenite_host.oracles.expectations import REFERENCE, expected_outputs, oracle_runs
+from arenite_host.oracles.layers import is_stateful
+
+
+def explain_difference(
+    model: ModelFile, samples: Samples, actual: Sequence[Array], oracle: str
+) -> str | None:
+    """An outside runtime is blamed only if the board is exact, and only for what is known of it."""
+    if any(map(find_mismatch, actual, expected_outputs(model, samples, REFERENCE))):
+        return None
+    errors = _operator_errors(model, samples, oracle)
+    return _explain_tflm(errors) if oracle == "tflm" else _explain_litert(errors)
+
+
+def _explain_tflm(errors: dict[str, float]) -> str | None:
+    departures = {kind: definitions()[kind].departure for kind in errors}
+    if not departures or not all(departures.values()):
+        return None
+    known = " ".join(f"{kind}: {departure}" for kind, departure in departures.items())
+    return f"The board equals the NumPy reference, which departs from TFLite Micro here on purpose. {known}"
+
+
+def _explain_litert(errors: dict[str, float]) -> str:
+    exact = "The board equals the NumPy reference, which follows TFLite Micro."
+    if not errors or max(errors.values()) > 1:
+        kinds = f" in {', '.join(errors)}" if errors else ""
+        return f"{exact} LiteRT computes differently{kinds}. Compare with --against tflm."
+    return (
+        f"This is LiteRT's known rounding, not a fault. {exact} Given the same inputs, LiteRT differs from "
+        f"that by at most 1, in {', '.join(errors)}: it rounds once where TFLite Micro rounds twice, and "
+        "later layers can widen the gap. Compare with --against tflm, or choose a --tolerance."
+    )
+
+
+def _operator_errors(model: ModelFile, samples: Samples, oracle: str) -> dict[str, float]:
+    """The largest error of each kind of operator, when ours is given the inputs that the oracle's had."""
+    errors: dict[str, float] = {}
+    for sample, run in zip(samples, oracle_runs(model, samples, oracle, tensors=True), strict=True):
+        known = run.tensors | {
+            each.index: value for each, value in zip(model.graph.inputs, sample, strict=True)
+        }
+        for op in model.graph.operators:
+            inputs = [each for each in op.present_inputs if not each.is_constant]
+            if is_stateful(op) or not all(each.index in known for each in inputs + op.outputs):
+                continue
+            ours = State().run(Graph(inputs, op.outputs, [op]), [known[each.index] for each in inputs])
+            for tensor, values in zip(op.outputs, ours, strict=True):
+                if mismatch := find_mismatch(values[None], known[tensor.index][None]):
+                    errors[op.kind] = max(errors.get(op.kind, 0), mismatch.largest_error)
+    return errors
