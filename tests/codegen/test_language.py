@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 from arenite.kernels import intrinsics
-from arenite.kernels.lang import Int8Ptr, Int16Ptr, Int32Ptr, Static, is_below, shift_right_unsigned, unrolled
+from arenite.kernels.lang import (
+    Int8Ptr,
+    Int16Ptr,
+    Int32Ptr,
+    Record,
+    Static,
+    is_below,
+    shift_right_unsigned,
+    unrolled,
+)
 from arenite_host.boards.connect import open_board
 from arenite_host.codegen.frontend import translate
 from arenite_host.codegen.ir import wrap
@@ -87,6 +96,28 @@ def lists(a, b):
     return before, [item + 1 for item in items]
 
 
+class Span(Record):
+    low: int
+    high: int
+
+
+class Stepped(Record):
+    span: Span
+    step: Static = 3
+
+
+def _swapped(span):
+    return Span(high=span.low, low=span.high + 1)
+
+
+def records(a, b):
+    walk = Stepped(Span(a & 255, 7))
+    first = walk.span
+    for _ in range(b & 3):
+        walk = Stepped(_swapped(walk.span), walk.step + 1)
+    return first.low, walk.span.low, walk.span.high, walk.step
+
+
 def native(a, b):
     divisor = b | (b == 0)
     return (
@@ -112,8 +143,8 @@ def native_by_numpy(a, b):
     )
 
 
-FUNCTIONS = (operators, comparisons, swaps, loops, lists, native)
-SHAPES = ((1,) * 11, (1,) * 7 + (4,), (2, 1, 1), (1, 1, 1), (1, 2), (1,) * 7)
+FUNCTIONS = (operators, comparisons, swaps, loops, lists, records, native)
+SHAPES = ((1,) * 11, (1,) * 7 + (4,), (2, 1, 1), (1, 1, 1), (1, 2), (1,) * 4, (1,) * 7)
 
 
 def apply(src: Int32Ptr, dst: Int32Ptr, count: int, which: Static) -> None:
@@ -252,15 +283,15 @@ def test_what_is_outside_the_language_is_refused_with_its_line(kernel, source, l
     assert complaint in str(refusal.value)
 
 
-def sized(shared: int, varying: int, kind: Static) -> None:
+def sized(walk: Stepped) -> None:
     pass
 
 
 def test_calls_share_a_kernel_unless_a_static_parameter_differs():
-    calls = [Call(sized, {"shared": 4, "varying": n, "kind": kind}) for n, kind in [(1, 0), (2, 1), (3, 0)]]
+    calls = [Call(sized, {"walk": Stepped(Span(4, n), kind)}) for n, kind in [(1, 0), (2, 1), (3, 0)]]
     kernels, chosen = specialise(calls)
     assert chosen == [0, 1, 0]
     assert [dict(each.parameters) for each in kernels] == [
-        {"shared": 4, "varying": Source.WORD, "kind": 0},
-        {"shared": 4, "varying": 2, "kind": 1},
+        {"walk.span.low": 4, "walk.span.high": Source.WORD, "walk.step": 0},
+        {"walk.span.low": 4, "walk.span.high": 2, "walk.step": 1},
     ]

@@ -6,12 +6,14 @@ import inspect
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NoReturn
 
 from arenite.kernels import intrinsics, lang
 from arenite_host.codegen import ir
-from arenite_host.codegen.scope import Address, Emitter, Scope, Value
+from arenite_host.codegen.scope import Address, Emitter, Scope, Value, leaves
 from arenite_host.codegen.source import KernelError
+from arenite_host.program.parameters import is_record_type
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
@@ -31,6 +33,8 @@ _BUILTINS: dict[object, Any] = {
 
 
 def _constant(value: object) -> Value:
+    if isinstance(value, lang.Record):
+        return type(value)(*map(_constant, vars(value).values()))
     if isinstance(value, tuple | list):
         return tuple(map(_constant, value))
     return ir.wrap(value) if isinstance(value, int) else value
@@ -75,8 +79,8 @@ class Expressions(ABC):
                 return _constant(node.value)
             case ast.Name(name):
                 return self._look_up(node, name)
-            case ast.Attribute(owner, name) if inspect.ismodule(module := self.evaluate(owner)):
-                return _constant(getattr(module, name))
+            case ast.Attribute(owner, name):
+                return self._attribute(node, self.evaluate(owner), name)
             case ast.Tuple(items):
                 return tuple(self.evaluate_all(items))
             case ast.List(items):
@@ -123,12 +127,16 @@ class Expressions(ABC):
             values.append(value)
         return values
 
+    def is_settled(self, value: Value, lists_may_change: bool = True) -> bool:
+        """It is constants and variables. Only a list's items change under an expression."""
+        return not any(
+            isinstance(leaf, ir.Operation | ir.Load)
+            or (lists_may_change and isinstance(leaf, ir.Variable) and self.scope.is_list_item(leaf))
+            for leaf in leaves(value)
+        )
+
     def _protect(self, value: Value) -> Value:
-        """Only a list's items change under an expression, so a plain variable needs no copy."""
-        plain = value.expression if isinstance(value, Address) else value
-        if isinstance(plain, ir.Variable) and not self.scope.is_list_item(plain):
-            return value
-        return self.emitter.snapshot(value)
+        return value if self.is_settled(value) else self.emitter.snapshot(value)
 
     def combine(self, node: ast.AST, op: ast.AST, a: Value, b: Value) -> Value:
         if type(op) in _COMPILE_TIME_ONLY:
@@ -153,6 +161,17 @@ class Expressions(ABC):
         if not isinstance(owner, tuple | list) or not -len(owner) <= self.known(node, index) < len(owner):
             self.fail(node, f"`{ast.unparse(node)}` is not an item of a pointer, list or tuple")
         return owner[index]
+
+    def _attribute(self, node: ast.AST, owner: Value, name: str) -> Value:
+        if not isinstance(owner, lang.Record | ModuleType) or name not in vars(owner):
+            self.fail(node, f"`{ast.unparse(node)}` is not a field of a record, or a name in a module")
+        return vars(owner)[name] if isinstance(owner, lang.Record) else _constant(vars(owner)[name])
+
+    def _record(self, node: ast.AST, kind: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
+        try:
+            return kind(*args, **keywords)
+        except TypeError as error:
+            self.fail(node, str(error))
 
     def _look_up(self, node: ast.Name, name: str) -> Value:
         if name in self.scope.values:
@@ -208,6 +227,8 @@ class Expressions(ABC):
             each.arg or "": value for each, value in zip(node.keywords, values[len(args) :], strict=True)
         }
         function = _BUILTINS.get(function, function)
+        if is_record_type(function):
+            return self._record(node, function, args, keywords)
         match args:
             case [Address(_, address)] if inspect.isclass(function) and issubclass(function, lang.Pointer):
                 return Address(function, address)

@@ -8,9 +8,10 @@ from typing import Any
 from arenite.kernels.lang import Int32Ptr
 from arenite_host.codegen import ir
 from arenite_host.codegen.expressions import Expressions
-from arenite_host.codegen.scope import Address, Emitter, Registers, Scope, Value
+from arenite_host.codegen.scope import Address, Emitter, Registers, Scope, Value, holds_list
 from arenite_host.codegen.source import KernelError, assigned_in, definition_of
 from arenite_host.codegen.specialise import Source, Specialisation
+from arenite_host.program.parameters import fields_of, is_record_type
 
 
 class _Body(Expressions):
@@ -33,12 +34,9 @@ class _Body(Expressions):
         bound.apply_defaults()
         definition = definition_of(function)
         scope = Scope(function, self.emitter)
-        shares_lists = any(isinstance(value, list) for value in bound.arguments.values())
+        shares_lists = any(map(holds_list, bound.arguments.values()))
         for name, value in bound.arguments.items():
-            plain = value.expression if isinstance(value, Address) else value
-            is_stable = isinstance(plain, ir.Variable) and not (
-                shares_lists and self.scope.is_list_item(plain)
-            )
+            is_stable = not holds_list(value) and self.is_settled(value, shares_lists)
             if (is_stable or isinstance(value, Registers)) and name not in assigned_in(definition):
                 scope.values[name] = value
             else:
@@ -208,15 +206,24 @@ def translate(specialisation: Specialisation, name: str, native: frozenset[str])
     function = ir.Function(name, ir.Variable("arena", True), ir.Variable("record", True), emitter.block)
     scope = Scope(kernel, emitter)
     slots = {parameter: 1 + slot for slot, parameter in enumerate(specialisation.recorded)}
-    for parameter, source in specialisation.parameters:
-        word = ir.Load(Int32Ptr, function.record, slots[parameter]) if isinstance(source, Source) else source
-        if source in (Source.ARENA, Source.IMAGE):
-            base = function.arena if source is Source.ARENA else function.record
-            scope.assign(
-                parameter, Address(kernel.__annotations__[parameter], ir.binary("offset", base, word))
+    sources = dict(specialisation.parameters)
+
+    def argument(name: str, annotation: Any) -> Value:
+        if is_record_type(annotation):
+            return annotation(
+                *(argument(f"{name}.{field}", kind) for field, kind in fields_of(annotation).items())
             )
-        else:
-            scope.assign(parameter, word)
+        source = sources[name]
+        if not isinstance(source, Source):
+            return source
+        word = ir.Load(Int32Ptr, function.record, slots[name])
+        if source is Source.WORD:
+            return word
+        base = function.arena if source is Source.ARENA else function.record
+        return Address(annotation, ir.binary("offset", base, word))
+
+    for parameter, annotation in fields_of(kernel).items():
+        scope.assign(parameter, argument(parameter, annotation))
     try:
         if _Body(scope, emitter, native, is_kernel=True).run(definition_of(kernel).body):
             emitter.emit(ir.Return(0))

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from arenite.kernels.lang import Pointer
+from arenite.kernels.lang import Pointer, Record
 from arenite_host.codegen import ir
 
 Value = Any
-"""An ir.Expression, an Address, a tuple or list of Values, or a compile-time object such as a function."""
+"""An ir.Expression, an Address, a record, tuple or list of Values, or a compile-time object."""
 
 _Path = tuple[str | int, ...]
 
@@ -22,6 +22,21 @@ class Address:
 
 class Registers(list[Value]):
     """A list whose items are variables, and so can be assigned to."""
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """What a value is made of, with an address as its expression."""
+    if isinstance(value, Record | tuple | list):
+        for part in vars(value).values() if isinstance(value, Record) else value:
+            yield from leaves(part)
+    else:
+        yield value.expression if isinstance(value, Address) else value
+
+
+def holds_list(value: Value) -> bool:
+    return isinstance(value, list) or (
+        isinstance(value, Record) and any(map(holds_list, vars(value).values()))
+    )
 
 
 class Emitter:
@@ -47,6 +62,8 @@ class Emitter:
             return Address(value.type, self._temporary(value.expression, is_address=True))
         if isinstance(value, ir.Variable | ir.Operation | ir.Load):
             return self._temporary(value, is_address=False)
+        if isinstance(value, Record):
+            return type(value)(*map(self.snapshot, vars(value).values()))
         if type(value) in (tuple, list):
             return type(value)(self.snapshot(item) for item in value)
         return value
@@ -93,17 +110,14 @@ class Scope:
 
     def is_list_item(self, variable: ir.Variable) -> bool:
         """A helper can assign to these, and to no other variable of its caller."""
-
-        def holds(value: Value) -> bool:
-            if isinstance(value, list):
-                return any(map(holds, value))
-            return (value.expression if isinstance(value, Address) else value) is variable
-
-        return any(isinstance(value, list) and holds(value) for value in self.values.values())
+        lists = (value for value in self.values.values() if holds_list(value))
+        return any(leaf is variable for value in lists for leaf in leaves(value))
 
     def _settle(
         self, path: _Path, value: Value, keep_constants: bool, moves: list[tuple[ir.Variable, ir.Expression]]
     ) -> Value:
+        if isinstance(value, Record):
+            return type(value)(*self._settle(path, tuple(vars(value).values()), keep_constants, moves))
         if isinstance(value, tuple):
             return tuple(
                 self._settle((*path, i), item, keep_constants, moves) for i, item in enumerate(value)

@@ -3,7 +3,7 @@
 import ast
 import functools
 import linecache
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 
@@ -30,10 +30,3 @@ def assigned_in(node: ast.AST) -> tuple[str, ...]:
         each for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
     )
     return tuple(dict.fromkeys(each.id for each in stores))
-
-
-@functools.cache
-def static_parameters(kernel: Callable[..., Any]) -> Iterable[str]:
-    """Found in the source, since to Python `Static` is just `int`."""
-    parameters = definition_of(kernel).args.args
-    return {each.arg for each in parameters if each.annotation and ast.unparse(each.annotation) == "Static"}

@@ -7,10 +7,12 @@ the calls of a copy is folded into its code; the rest are words in each call's r
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from types import ModuleType
+from typing import Any
 
 from arenite_host.codegen.ir import wrap
-from arenite_host.codegen.source import static_parameters
 from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.parameters import parameters_of
 from arenite_host.program.program import Call, Fault, Kernel, Label
 
 
@@ -20,10 +22,13 @@ class Source(Enum):
     IMAGE = "an address, counted from the record"
 
 
+Parameter = int | ModuleType | Source
+
+
 @dataclass(frozen=True)
 class Specialisation:
     kernel: Kernel
-    parameters: tuple[tuple[str, int | Source], ...]
+    parameters: tuple[tuple[str, Parameter], ...]
 
     @property
     def recorded(self) -> list[str]:
@@ -31,29 +36,27 @@ class Specialisation:
         return [name for name, source in self.parameters if isinstance(source, Source)]
 
 
-def _source(name: str, call: Call) -> int | Source:
-    value = call.arguments[name]
+def _source(name: str, call: Call) -> Parameter:
+    value: Any = call.arguments[name]
     if isinstance(value, Access):
         return Source.ARENA if isinstance(value.memory, Buffer) else Source.IMAGE
+    if isinstance(value, ModuleType):
+        return value
     return Source.WORD if isinstance(value, Label | Fault) else wrap(int(value))
 
 
 def specialise(calls: Sequence[Call]) -> tuple[list[Specialisation], list[int]]:
     """The copies, and for each call the position of its own."""
-    groups: dict[Hashable, tuple[int, Kernel, dict[str, int | Source]]] = {}
+    groups: dict[Hashable, tuple[int, Kernel, dict[str, Parameter]]] = {}
     chosen = []
     for call in calls:
-        names = call.kernel.__code__.co_varnames[: call.kernel.__code__.co_argcount]
+        names = parameters_of(call.kernel)
         if set(names) != set(call.arguments):
             raise TypeError(
                 f"{call.kernel.__name__} and its call differ in {set(names) ^ set(call.arguments)}"
             )
         sources = {name: _source(name, call) for name in names}
-        static = static_parameters(call.kernel)
-        key = (
-            call.kernel,
-            *(v for name, v in sources.items() if name in static or v in (Source.ARENA, Source.IMAGE)),
-        )
+        key = call.kernel, *(sources[name] for name in names if names[name] is not int)
         position, _, shared = groups.setdefault(key, (len(groups), call.kernel, sources))
         for name in names:
             if shared[name] != sources[name]:

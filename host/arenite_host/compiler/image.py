@@ -1,5 +1,6 @@
 """Writes a plan as an image. docs/image-format.md gives the layout."""
 
+import operator
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
@@ -85,7 +86,7 @@ class Body:
                 case Fault(message):
                     words.append(-1 - self.faults.setdefault(message, len(self.faults)))
                 case number:
-                    words.append(wrap(int(number)))
+                    words.append(wrap(operator.index(number)))  # type: ignore[arg-type]
         return struct.pack(f"<HH{len(words)}i", position + 1, record_bytes(kernel), *words)
 
 

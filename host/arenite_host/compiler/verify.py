@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from arenite.kernels.basic import copy_bytes, jump
 from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.parameters import parameters_of
 from arenite_host.program.program import Label
 
 _UNSET = 0
@@ -110,7 +111,7 @@ def _check_arguments(placed: Placed, page: range) -> list[tuple[Access, int]]:
         address = placed.addresses[name] if isinstance(access.memory, Buffer) else access.start
         if access.size and (access.start < 0 or access.stride < 0 or access.stop > access.memory.size):
             raise UnsafePlan(f"{name} reaches outside its tensor")
-        if address % placed.call.kernel.__annotations__[name].width:
+        if address % parameters_of(placed.call.kernel)[name].width:
             raise UnsafePlan(f"{name} is misaligned")
         if isinstance(access.memory, Buffer):
             in_arena.append((access, address))

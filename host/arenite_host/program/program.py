@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
 
+from arenite.kernels.lang import Record
 from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.parameters import flattened
 from arenite_host.program.target import Target
 
 Kernel = Callable[..., int | None]
@@ -21,7 +25,8 @@ class Fault:
     message: str
 
 
-Argument = int | Access | Label | Fault
+Argument = int | Access | Label | Fault | Record | dict[str, Any] | ModuleType
+"""A module is known at compile time, as a Static is, and the kernel calls its functions."""
 
 
 @dataclass(eq=False)
@@ -30,10 +35,14 @@ class Call:
 
     kernel: Kernel
     arguments: Mapping[str, Argument]
+    """Records are opened out, into names such as `tile.pixels`."""
     work: int = 0
     """Roughly its instructions, for gathering calls into steps. Zero means a few for each byte touched."""
     in_place: bool = False
     """The kernel is right even when its output starts at the address of an input."""
+
+    def __post_init__(self) -> None:
+        self.arguments = dict(flattened(self.arguments))
 
     @property
     def accesses(self) -> list[Access]:

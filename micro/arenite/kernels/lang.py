@@ -1,7 +1,7 @@
 """The words of the kernel language, a subset of Python that the host compiles.
 
-A kernel is a function whose parameters are annotated `int`, `Static` or a pointer type. It returns nothing,
-or a status: 0 to go on, or the number of a label or fault that it was handed.
+A kernel is a function whose parameters are annotated `int`, `Static`, a pointer type or a `Record`.
+It returns nothing, or a status: 0 to go on, or the number of a label or fault that it was handed.
 
 - An `int` is 32 bits, signed, and wraps. Operators are `+ - * & | ^ ~ << >>`, comparisons, `and`, `or`,
   `not`, `x if c else y`, `min`, `max`, `abs` and `int`. Shift counts must be 0 to 31; `>>` keeps the sign.
@@ -14,16 +14,24 @@ or a status: 0 to go on, or the number of a label or fault that it was handed.
   Only they have `//`, `%` and `**`. They choose branches, index lists and count `unrolled` loops.
 - Lists and tuples have a compile-time length, and are just several variables: a register tile.
   A helper may assign to the items of a list that it is passed.
+- A `Record` is several variables too, with names. Its fields are read and never assigned: make a new one.
 
 Any `int` parameter that has one value throughout a model is folded too, but a kernel cannot rely on that.
 """
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Self, dataclass_transform
 
-Static = int
-"""A parameter known at compile time: each value gets its own copy of the kernel."""
+Static = Annotated[int, "static"]
+"""A parameter or field known at compile time: each value gets its own copy of the kernel."""
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """Subclass it, with annotated fields. A lowering passes an instance, or a dict if it holds pointers."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
 
 
 class Pointer:
