@@ -11,6 +11,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
+_REMEMBERING = (
+    *("ASSIGN_VARIABLE", "CUSTOM:CIRCULAR_BUFFER", "CUSTOM:SignalDelay", "CUSTOM:SignalFramer"),
+    *("CUSTOM:SignalStacker", "CUSTOM:SignalOverlapAdd", "CUSTOM:SignalFilterBankSpectralSubtraction"),
+)
+"""Operators that keep state other than in a variable tensor."""
+
 
 @dataclass(frozen=True)
 class Quantisation:
@@ -121,6 +127,32 @@ class Graph:
     outputs: list[Tensor]
     operators: list[Operator]
     name: str = ""
+    input_keys: tuple[str, ...] = ()
+    output_keys: tuple[str, ...] = ()
+    """What the file's signature calls each input and output, in the graph's order. Empty without one."""
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The names that users know: the signature's, or else the tensors'."""
+        return _names(self.input_keys, self.inputs)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return _names(self.output_keys, self.outputs)
+
+    @property
+    def all_operators(self) -> list[Operator]:
+        """Those of its subgraphs too."""
+        inner = [each for op in self.operators for graph in op.subgraphs for each in graph.all_operators]
+        return self.operators + inner
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether an inference depends on those before it."""
+        return any(
+            op.kind in _REMEMBERING or any(tensor.is_variable for tensor in op.present_inputs)
+            for op in self.operators + [each for op in self.operators for each in _run_each_time(op)]
+        )
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -145,3 +177,11 @@ class Graph:
             for tensor in op.present_inputs:
                 found[tensor].append(op)
         return found
+
+
+def _names(keys: tuple[str, ...], tensors: list[Tensor]) -> tuple[str, ...]:
+    return keys if len(keys) == len(tensors) else tuple(tensor.name for tensor in tensors)
+
+
+def _run_each_time(op: Operator) -> list[Operator]:
+    return [] if op.kind == "CALL_ONCE" else [each for graph in op.subgraphs for each in graph.all_operators]

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ def read_model(data: bytes) -> Graph:
     """The model's main graph. Raises ModelError for anything that is not a sound model file."""
     require_model(data)
     try:
-        graph = _Reader(data).subgraph(0, ())
+        reader = _Reader(data)
+        graph = reader.subgraph(0, ())
+        reader.name_edges(graph)
     except _OUT_OF_BOUNDS as error:
         raise damaged(f"part of it lies outside its {len(data):,} bytes") from error
     check_wiring(graph)
@@ -82,6 +85,15 @@ def _quantisation(table: Any, name: str, shape: Shape) -> Quantisation:
     if len(zero_points) < count:
         zero_points = np.full(count, zero_points[0])
     return Quantisation(tuple(table.ScaleAsNumpy().tolist()), tuple(zero_points[:count].tolist()), axis)
+
+
+def _keys(entry: Callable[[int], Any], count: int, tensors: list[Tensor]) -> tuple[str, ...]:
+    """Nothing, unless the signature gives each tensor a name of its own."""
+    names: dict[int, list[str]] = {}
+    for each in map(entry, range(min(count, limits.MAX_OPERANDS))):
+        names.setdefault(each.TensorIndex(), []).append(_text(each.Name()))
+    keys = tuple((names.get(tensor.index) or [""]).pop(0) for tensor in tensors)
+    return keys if all(keys) and len(set(keys)) == len(keys) else ()
 
 
 def _unpack_int4(packed: Array) -> Array:
@@ -150,6 +162,14 @@ class _Reader:
         for computed in graph.inputs + [output for op in operators for output in op.outputs]:
             computed.data = None
         return graph
+
+    def name_edges(self, graph: Graph) -> None:
+        """The converter reorders inputs and outputs, and only its signature says which is which."""
+        count = min(self.model.SignatureDefsLength(), limits.MAX_OPERANDS)
+        signatures = (self.model.SignatureDefs(index) for index in range(count))
+        if signature := next((each for each in signatures if each.SubgraphIndex() == 0), None):
+            graph.input_keys = _keys(signature.Inputs, signature.InputsLength(), graph.inputs)
+            graph.output_keys = _keys(signature.Outputs, signature.OutputsLength(), graph.outputs)
 
     def kind(self, index: int) -> str:
         table = self.model.OperatorCodes(_within(index, self.model.OperatorCodesLength(), "operator code"))

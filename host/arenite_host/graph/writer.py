@@ -27,7 +27,7 @@ def write_model(graph: Graph) -> bytes:
         operatorCodes=[_operator_code(kind) for kind in writer.kinds],
         subgraphs=writer.subgraphs,
         buffers=writer.buffers,
-        signatureDefs=[],
+        signatureDefs=[_signature(graph)] if graph.input_keys or graph.output_keys else [],
     )
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), TFLITE)
@@ -48,6 +48,21 @@ def _table(table: str, /, **fields: Any) -> Any:
     plain = schema.generated(table, "T")()
     vars(plain).update(fields)
     return plain
+
+
+def _signature(graph: Graph) -> Any:
+    places = tensor_places(graph)
+
+    def entries(names: tuple[str, ...], tensors: list[Tensor]) -> list[Any]:
+        pairs = zip(names, tensors, strict=True)
+        return [_table("TensorMap", name=name, tensorIndex=places[tensor]) for name, tensor in pairs]
+
+    return _table(
+        "SignatureDef",
+        signatureKey="serving_default",
+        inputs=entries(graph.input_names, graph.inputs),
+        outputs=entries(graph.output_names, graph.outputs),
+    )
 
 
 def _operator_code(kind: str) -> Any:
