@@ -1,6 +1,7 @@
 """The order of the passes over a graph."""
 
 from arenite_host.compiler.passes.activations import fuse_activations
+from arenite_host.compiler.passes.float_edges import admit_float_edges, fuse_thresholds
 from arenite_host.compiler.passes.padding import fold_padding
 from arenite_host.compiler.passes.pruning import prune_channels
 from arenite_host.compiler.passes.tables import fuse_tables
@@ -12,7 +13,7 @@ from arenite_host.ops.folding import fold_constants
 
 def simplify(graph: Graph, prunes: bool = True, keeps_tensors: bool = False) -> Graph:
     """Checks a graph, and rewrites it to one that gives the same outputs with less work."""
-    graph = fuse_tables(fold_constants(graph))
+    graph = fuse_tables(admit_float_edges(fold_constants(graph)))
     check_graph(graph)
-    graph = fuse_activations(fold_padding(graph))
+    graph = fuse_activations(fold_padding(fuse_thresholds(graph)))
     return graph if keeps_tensors else slide_windows(prune_channels(graph) if prunes else graph)

@@ -6,8 +6,6 @@ To write the operator page again: python -m arenite_host.ops.catalogue > docs/op
 from dataclasses import dataclass
 
 from arenite_host.graph import limits
-from arenite_host.ops.control.variables import SLIDE
-from arenite_host.ops.elementwise.table import TABLE
 from arenite_host.ops.registry import definitions
 from arenite_host.ops.unsupported import OMITTED
 
@@ -30,7 +28,7 @@ def list_operators() -> list[SupportedOperator]:
             f"{definition.note} {definition.departure}".strip(),
         )
         for kind, definition in definitions().items()
-        if kind not in (TABLE, SLIDE)
+        if not definition.is_internal
     ]
 
 
@@ -54,6 +52,20 @@ Types are written `inputs -> outputs`:
 | `...` | any number more of the type before |
 | `any` | any type of number, or `bool` |
 | `T` | one type throughout: any, or one of those after `T=` |
+
+## Floats
+
+Where a signature has `float32`, the operator runs in these places, with TFLite Micro's bits.
+
+| what | where | how |
+|---|---|---|
+| ADD, SUB and MUL with a finite constant, and DIV by one with no zero | Before a QUANTIZE | \
+Thresholds, if that is to 8 bits and the last axis has up to 16 channels of 64 values or more. \
+Otherwise software floating point |
+| The same | After a DEQUANTIZE | Tables, on the same terms. Otherwise software floating point |
+| Any element-wise function of one tensor and scalars | After a DEQUANTIZE | One table |
+| The same, with constants along a last axis of up to 64 | After a DEQUANTIZE of 8 bits | \
+A table for each channel |
 """
 
 _LIMITS = {

@@ -30,7 +30,7 @@ class Definition:
     `a|b` is either, `?` may be left out, `...` repeats the type before it, `any` is any type,
     and `T` is one type throughout: any, or one of those in a prefix such as "T=int8|int16: T, T -> T".
     """
-    reference: Callable[..., Any]
+    reference: Callable[..., Any] | None
     """`reference(op, *inputs)` gives the output array, or a list of them. An absent input is None."""
     lower: Lower
     rules: Sequence[Rule] = ()
@@ -42,6 +42,8 @@ class Definition:
     """Each output element depends only on the input elements in the same place, so a table can do it."""
     is_stateful: bool = False
     """It keeps state or runs subgraphs: it is never folded, and its reference is `(op, state, *inputs)`."""
+    is_internal: bool = False
+    """The compiler makes it, and no model file holds it."""
     note: str = ""
     """For the operator page."""
     departure: str = ""

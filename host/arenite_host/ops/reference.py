@@ -66,6 +66,7 @@ def evaluate(op: Operator, inputs: Sequence[Array | None], state: State) -> list
             f"operator {op.index} ({op.kind}) is not supported. `arenite ops` lists those that are."
         )
     definition = definitions()[op.kind]
+    assert definition.reference, op.kind
     arguments = [op, state, *inputs] if definition.is_stateful else [op, *inputs]
     while arguments[-1] is None:
         arguments.pop()

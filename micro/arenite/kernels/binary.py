@@ -1,14 +1,14 @@
 """Functions of two quantised tensors.
 
-Each writes `rows` runs of `count` elements. Element i of run r is made from `a[r * a_row + i * a_step]` and
-the like of `b`, which is how either is broadcast. `dst` may be an input that is not.
+Each writes `rows` runs of `count` elements. `dst` may be an input that is not broadcast.
 """
 
 from arenite.kernels.element_types import typed
 from arenite.kernels.fixed_functions import reciprocal
-from arenite.kernels.fixed_point import clamp, doubling_high_multiply, rescale, rounding_shift_right
+from arenite.kernels.fixed_point import clamp, doubling_high_multiply, rounding_shift_right
 from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, unrolled
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
+from arenite.kernels.operands import Bounds, Factor, Output, Walk, index_of, scaled, stored
 from arenite.kernels.requantise import WORDS, requantise
 
 SUM = 0
@@ -18,165 +18,144 @@ TABLE_FRACTION_BITS = 16
 _BLOCK = 8
 
 
+class Operand(Walk):
+    kind: Static
+    zero_point: int
+
+
+class Bytes(Record):
+    """A `Walk` whose step is known, so that it can be unrolled."""
+
+    data: UInt8Ptr
+    row: int
+    step: Static
+
+
+class Terms(Record):
+    """Both operands are shifted `left`, and scaled. `b_sign` is -1 to subtract."""
+
+    left: int
+    a: Factor
+    b: Factor
+    b_sign: int
+
+
+def steps_of(x: Operand, row: int, i: int) -> int:
+    return typed(x.data, x.kind)[index_of(x, row, i)] - x.zero_point
+
+
+def sum_of(x: int, y: int, terms: Terms) -> int:
+    return scaled(x << terms.left, terms.a) + terms.b_sign * scaled(y << terms.left, terms.b)
+
+
 def outcome(outcomes: int, is_less: int, is_greater: int) -> int:
     """Bits 0, 1 and 2 of `outcomes` are a comparison's answers for less, equal and greater."""
     return (outcomes >> (1 + is_greater - is_less)) & 1
 
 
 def add_by_tables(
-    a: UInt8Ptr,
-    b: UInt8Ptr,
+    a: Bytes,
+    b: Bytes,
     dst: UInt8Ptr,
     rows: int,
     count: int,
-    a_row: int,
-    a_step: Static,
-    b_row: int,
-    b_step: Static,
     tables: Int32Ptr,
-    low: int,
-    high: int,
+    bounds: Bounds,
     clamps_by_table: Static,
 ) -> None:
     """`tables` has what each byte of `a` adds to the output, and then what each byte of `b` does.
 
     With `clamps_by_table`, a sum is the offset in `tables` of a third table's byte, which is the result.
     """
-    b_table = tables + 256
+    x, y, b_table = a.data, b.data, tables + 256
     for _ in range(rows):
         end = dst + (count & -_BLOCK)
         while dst != end:
             for i in unrolled(_BLOCK):
-                total = (tables[a[i * a_step]] + b_table[b[i * b_step]]) >> TABLE_FRACTION_BITS
-                dst[i] = UInt8Ptr(tables)[total] if clamps_by_table else clamp(total, low, high)
-            a += _BLOCK * a_step
-            b += _BLOCK * b_step
+                total = (tables[x[i * a.step]] + b_table[y[i * b.step]]) >> TABLE_FRACTION_BITS
+                dst[i] = UInt8Ptr(tables)[total] if clamps_by_table else clamp(total, bounds.low, bounds.high)
+            x += _BLOCK * a.step
+            y += _BLOCK * b.step
             dst += _BLOCK
         end = dst + (count & (_BLOCK - 1))
         while dst != end:
-            total = (tables[a[0]] + b_table[b[0]]) >> TABLE_FRACTION_BITS
-            dst[0] = UInt8Ptr(tables)[total] if clamps_by_table else clamp(total, low, high)
-            a += a_step
-            b += b_step
+            total = (tables[x[0]] + b_table[y[0]]) >> TABLE_FRACTION_BITS
+            dst[0] = UInt8Ptr(tables)[total] if clamps_by_table else clamp(total, bounds.low, bounds.high)
+            x += a.step
+            y += b.step
             dst += 1
-        a += a_row - count * a_step
-        b += b_row - count * b_step
+        x += a.row - count * a.step
+        y += b.row - count * b.step
 
 
 def add_quantised(
-    a: UInt8Ptr,
-    b: UInt8Ptr,
+    a: Operand,
+    b: Operand,
     dst: UInt8Ptr,
     rows: int,
     count: int,
-    a_row: int,
-    a_step: int,
-    b_row: int,
-    b_step: int,
-    kind: Static,
-    a_zero: int,
-    b_zero: int,
-    left: int,
-    a_multiplier: int,
-    a_shift: int,
-    b_multiplier: int,
-    b_shift: int,
-    b_sign: int,
+    terms: Terms,
     result: Static,
     outcomes: int,
-    multiplier: int,
-    shift: int,
-    zero_point: int,
-    low: int,
-    high: int,
+    output: Output,
 ) -> None:
     """Brings both to one scale, adds or subtracts, and writes the SUM, its SQUARE, or a test of its SIGN."""
-    width = 1 if result == SIGN else abs(kind)
+    width = 1 if result == SIGN else abs(a.kind)
     for row in range(rows):
         for i in range(count):
-            x = (typed(a, kind)[row * a_row + i * a_step] - a_zero) << left
-            y = (typed(b, kind)[row * b_row + i * b_step] - b_zero) << left
-            total = rescale(x, a_multiplier, a_shift) + b_sign * rescale(y, b_multiplier, b_shift)
+            total = sum_of(steps_of(a, row, i), steps_of(b, row, i), terms)
             if result == SIGN:
                 dst[i] = outcome(outcomes, total < 0, total > 0)
             else:
-                total = total * total if result == SQUARE else total
-                typed(dst, width)[i] = clamp(rescale(total, multiplier, shift) + zero_point, low, high)
+                typed(dst, width)[i] = stored(total * total if result == SQUARE else total, output)
         dst += count * width
 
 
 def multiply_quantised(
-    a: UInt8Ptr,
-    b: UInt8Ptr,
+    a: Operand,
+    b: Operand,
     dst: UInt8Ptr,
     rows: int,
     count: int,
-    a_row: int,
-    a_step: int,
-    b_row: int,
-    b_step: int,
-    kind: Static,
-    b_kind: Static,
-    a_zero: int,
-    b_zero: int,
     is_prelu: Static,
     constants: Int32Ptr,
     rounding: Static,
-    low: int,
-    high: int,
+    bounds: Bounds,
 ) -> None:
     """`constants` are a first sum and then the words for requantising, as a convolution's channel has.
 
     PRELU multiplies only where `a` is negative; elsewhere it requantises `a` by a second set of them.
     """
-    left, right, out = typed(a, kind), typed(b, b_kind), typed(dst, kind)
+    left, right, out = typed(a.data, a.kind), typed(b.data, b.kind), typed(dst, a.kind)
     for _ in range(rows):
         end = out + count
         while out != end:
-            x = left[0] - a_zero
-            total, words = x * (right[0] - b_zero), constants
+            x = left[0] - a.zero_point
+            total, words = x * (right[0] - b.zero_point), constants
             if is_prelu and x >= 0:
                 total, words = x, constants + 1 + WORDS[rounding]
-            out[0] = requantise(words[0] + total, words + 1, (rounding, low, high))
-            left += a_step
-            right += b_step
+            out[0] = requantise(words[0] + total, words + 1, (rounding, bounds.low, bounds.high))
+            left += a.step
+            right += b.step
             out += 1
-        left += a_row - count * a_step
-        right += b_row - count * b_step
+        left += a.row - count * a.step
+        right += b.row - count * b.step
 
 
-def divide_quantised(
-    a: UInt8Ptr,
-    b: UInt8Ptr,
-    dst: UInt8Ptr,
-    rows: int,
-    count: int,
-    a_row: int,
-    a_step: int,
-    b_row: int,
-    b_step: int,
-    kind: Static,
-    a_zero: int,
-    b_zero: int,
-    multiplier: int,
-    shift: int,
-    zero_point: int,
-    low: int,
-    high: int,
-) -> None:
+def divide_quantised(a: Operand, b: Operand, dst: UInt8Ptr, rows: int, count: int, output: Output) -> None:
     """No divisor may be zero."""
     for row in range(rows):
         for i in range(count):
-            x = typed(a, kind)[row * a_row + i * a_step] - a_zero
-            y = typed(b, kind)[row * b_row + i * b_step] - b_zero
+            x, y = steps_of(a, row, i), steps_of(b, row, i)
             x = -x if y < 0 else x
             inverse, zeros = reciprocal(abs(y))
             headroom = leading_zeros(x ^ (x >> 31)) - 1
-            quotient = doubling_high_multiply(doubling_high_multiply(x << headroom, inverse), multiplier)
-            right = 31 - zeros + headroom - shift
+            quotient = doubling_high_multiply(x << headroom, inverse)
+            quotient = doubling_high_multiply(quotient, output.factor.multiplier)
+            right = 31 - zeros + headroom - output.factor.shift
             if right & 31 == right:
                 quotient = rounding_shift_right(quotient, right)
             else:  # What TFLite's rounding shift makes of a count that is out of its range.
                 quotient = (quotient >> (right & 31)) + (quotient >= 0)
-            typed(dst, kind)[i] = clamp(quotient + zero_point, low, high)
-        dst += count * abs(kind)
+            typed(dst, a.kind)[i] = clamp(quotient + output.zero_point, output.low, output.high)
+        dst += count * abs(a.kind)

@@ -1,4 +1,4 @@
-"""Functions of plain integers, which wrap. Inputs are walked as in `binary`. No divisor may be zero."""
+"""Functions of plain integers, which wrap. No divisor may be zero."""
 
 from arenite.kernels.binary import outcome
 from arenite.kernels.element_types import typed
@@ -6,6 +6,7 @@ from arenite.kernels.elements import load_long, store_long
 from arenite.kernels.fixed_point import clamp
 from arenite.kernels.intrinsics import divide_unsigned
 from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned
+from arenite.kernels.operands import Walk, index_of
 from arenite.kernels.wide import (
     absolute_wide,
     add_wide,
@@ -33,6 +34,10 @@ DISTANCE = 7
 MAXIMUM = 8
 MINIMUM = 9
 COMPARE = 10
+
+
+class Integers(Walk):
+    kind: Static
 
 
 def _divide(x: int, y: int, operation: int) -> int:
@@ -99,17 +104,11 @@ def _combine_wide(x: "Wide", y: "Wide", operation: int, outcomes: int) -> "Wide"
 
 
 def combine_integers(
-    a: UInt8Ptr,
-    b: UInt8Ptr,
+    a: Integers,
+    b: Integers,
     dst: UInt8Ptr,
     rows: int,
     count: int,
-    a_row: int,
-    a_step: int,
-    b_row: int,
-    b_step: int,
-    kind: Static,
-    b_kind: Static,
     width: Static,
     operation: Static,
     outcomes: int,
@@ -118,41 +117,31 @@ def combine_integers(
     """`bounds` has the least and the greatest result, each as an int64."""
     for row in range(rows):
         for i in range(count):
-            a_index, b_index = row * a_row + i * a_step, row * b_row + i * b_step
-            if abs(kind) == 8:
+            a_index, b_index = index_of(a, row, i), index_of(b, row, i)
+            if abs(a.kind) == 8:
                 wide = _combine_wide(
-                    load_long(a, a_index, kind), load_long(b, b_index, kind), operation, outcomes
+                    load_long(a.data, a_index, a.kind),
+                    load_long(b.data, b_index, a.kind),
+                    operation,
+                    outcomes,
                 )
                 if operation <= DIVIDE:
                     wide = _combine_wide(wide, load_wide(bounds), MAXIMUM, 0)
                     wide = _combine_wide(wide, load_wide(bounds + 2), MINIMUM, 0)
                 store_long(dst, i, width, wide)
             else:
-                value = _combine(typed(a, kind)[a_index], typed(b, b_kind)[b_index], operation, outcomes)
+                x, y = typed(a.data, a.kind)[a_index], typed(b.data, b.kind)[b_index]
+                value = _combine(x, y, operation, outcomes)
                 typed(dst, width)[i] = clamp(value, bounds[0], bounds[2]) if operation <= DIVIDE else value
         dst += count * width
 
 
-def select(
-    condition: UInt8Ptr,
-    a: UInt8Ptr,
-    b: UInt8Ptr,
-    dst: UInt8Ptr,
-    rows: int,
-    count: int,
-    condition_row: int,
-    condition_step: int,
-    a_row: int,
-    a_step: int,
-    b_row: int,
-    b_step: int,
-    width: Static,
-) -> None:
+def select(condition: Walk, a: Walk, b: Walk, dst: UInt8Ptr, rows: int, count: int, width: Static) -> None:
     for row in range(rows):
         for i in range(count):
-            if condition[row * condition_row + i * condition_step]:
-                chosen = a + (row * a_row + i * a_step) * width
+            if condition.data[index_of(condition, row, i)]:
+                chosen = a.data + index_of(a, row, i) * width
             else:
-                chosen = b + (row * b_row + i * b_step) * width
+                chosen = b.data + index_of(b, row, i) * width
             store_long(dst, i, width, load_long(chosen, 0, width))
         dst += count * width

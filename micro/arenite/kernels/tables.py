@@ -21,6 +21,17 @@ def look_up(src: UInt8Ptr, dst: UInt8Ptr, count: int, table: UInt8Ptr, width: St
         dst += width
 
 
+def look_up_channels(
+    src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, tables: UInt8Ptr, width: Static
+) -> None:
+    """Each of `count` channels has its own table."""
+    for _ in range(rows):
+        for i in range(count):
+            store_long(dst, i, width, load_long(tables, (i << 8) + src[i], width))
+        src += count
+        dst += count * width
+
+
 def look_up_part(
     src: UInt16Ptr, dst: UInt8Ptr, count: int, table: UInt8Ptr, first: int, entries: int, width: Static
 ) -> None:

@@ -139,8 +139,9 @@ def test_a_float_operator_on_two_tensors_is_refused():
     assert_refused(fuse_tables(graph), "operator 2 (FLOOR_MOD)", "a function of one tensor")
 
 
-def test_a_constant_that_varies_is_not_folded_into_a_table():
-    assert_refused(fuse_tables(float_chain(int8(), int8(), ("ADD", np.arange(256), {}))), "operator 1 (ADD)")
+def test_a_constant_that_varies_over_many_channels_is_not_folded_into_a_table():
+    graph = float_chain(int8(), int8(), ("MAXIMUM", np.arange(256), {}))
+    assert_refused(fuse_tables(graph), "operator 1 (MAXIMUM)")
 
 
 def test_damaged_operators_are_left_to_be_refused():

@@ -1,6 +1,7 @@
 """Replaces pointwise operators that all stem from one 8-bit or 16-bit tensor by a table.
 
-This is also how float operators run, between a DEQUANTIZE and a QUANTIZE.
+This is also how float operators run, after a DEQUANTIZE. A float constant that differs by channel gives
+each channel a table of its own.
 """
 
 from dataclasses import dataclass, replace
@@ -10,8 +11,10 @@ import numpy as np
 from arenite_host.graph.graph import Array, Graph, Operator, Tensor
 from arenite_host.ops.check import operator_problems
 from arenite_host.ops.elementwise.conditions import INSIDE_TABLE
-from arenite_host.ops.elementwise.table import TABLE, every_value, is_uniform, tabulate
+from arenite_host.ops.elementwise.table import TABLE, channels_of, every_value, repays_tables, tabulate
 from arenite_host.ops.registry import definitions
+
+_MOST_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class _Derived:
 
     root: Tensor
     table: Array
+    """With a row for each channel, if they differ."""
     needs_table: bool
     """An operator on the way cannot run by itself."""
 
@@ -45,6 +49,8 @@ def _with_fused_subgraphs(op: Operator) -> Operator:
 
 def _is_worth_a_table(op: Operator, origin: _Derived) -> bool:
     """A lone operator is left to its own lowering, and a 16-bit table is a last resort."""
+    if origin.table.ndim == 2:
+        return origin.needs_table or repays_tables(origin.root, len(origin.table))
     is_lone = all(tensor is origin.root or tensor.is_constant for tensor in op.present_inputs)
     return origin.needs_table or (origin.root.dtype.itemsize == 1 and not is_lone)
 
@@ -75,7 +81,7 @@ def _derive(graph: Graph) -> dict[Tensor, _Derived]:
         return _Derived(tensor, every_value(tensor), False) if is_root else known
 
     for op in filter(_is_pointwise, graph.operators):
-        varying = [tensor for tensor in op.present_inputs if not is_uniform(tensor)]
+        varying = [tensor for tensor in op.present_inputs if not channels_of(tensor)]
         origins = {tensor: origin for tensor in varying if op.outputs and (origin := origin_of(tensor, op))}
         if set(origins) == set(varying) and (result := _follow(op, origins)):
             derived[op.output] = result
@@ -90,6 +96,12 @@ def _follow(op: Operator, origins: dict[Tensor, _Derived]) -> _Derived | None:
     (root,) = roots
     if operator_problems(op, skip=[INSIDE_TABLE]) or root.size != op.output.size:
         return None
-    needs_table = bool(operator_problems(op)) or any(origin.needs_table for origin in origins.values())
+    channels = max(map(channels_of, op.present_inputs))
+    if channels > 1 and (root.dtype.itemsize > 1 or channels > _MOST_CHANNELS):
+        return None
     table = tabulate(op, {tensor: origin.table for tensor, origin in origins.items()})
-    return None if table is None else _Derived(root, table, needs_table)
+    if table is None:
+        return None
+    # An operator that is the first to tell channels apart can start from the one table before it.
+    inherited = (origin.needs_table for origin in origins.values() if origin.table.ndim == table.ndim)
+    return _Derived(root, table, bool(operator_problems(op)) or any(inherited))

@@ -15,6 +15,7 @@ from arenite_host.ops.rules import describe
 from arenite_host.program.memory import Access
 
 SLIDE = "SLIDE"
+"""Appends to a variable, and keeps the tail."""
 
 
 def variable_key(op: Operator) -> tuple[str, str, str]:
@@ -167,6 +168,6 @@ DEFINITIONS = [
         _lower_slide,
         shapes=lambda op: [op.output.shape],
         is_stateful=True,
-        note="Appends to a variable and keeps the tail. The compiler makes it. No model file holds it.",
+        is_internal=True,
     ),
 ]

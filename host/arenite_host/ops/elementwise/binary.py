@@ -1,4 +1,4 @@
-"""Arithmetic on two tensors, in quantised types, plain integers, and float32 inside tables."""
+"""Arithmetic on two tensors, in quantised types, plain integers, and float32 at their edges."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from arenite_host.ops.arithmetic import divide_truncating
 from arenite_host.ops.definition import Definition, Lower, Rule
 from arenite_host.ops.elementwise import quantised_pairs as pairs
 from arenite_host.ops.elementwise.conditions import factors_within, shiftable
+from arenite_host.ops.elementwise.float_edges import lower_by_constant
 from arenite_host.ops.elementwise.floats import clamp_float, float_bounds
 from arenite_host.ops.elementwise.integer_pairs import integer_bounds, lower_integers
 from arenite_host.ops.elementwise.runs import check_values
@@ -53,6 +54,9 @@ class _Arithmetic:
 
     def lower(self, op: Operator, ctx: Lowering) -> None:
         a, b = op.input(0), op.input(1)
+        if op.output.is_float:
+            lower_by_constant(op, ctx)
+            return
         if op.kind in _DIVISIONS and not b.is_constant:
             check_values(ctx, b, self._zero(op), self._zero(op), _division_by_zero(op), allowed=False)
         if self.quantised and rules.is_narrow(op.output):

@@ -8,10 +8,13 @@ from arenite_host.graph.graph import Operator, Shape
 from arenite_host.ops.definition import Rule
 from arenite_host.ops.rules import QUANTISE_AGAIN, describe, operands, tensor_rule
 
+AT_EDGE = "is_at_edge"
+"""The option that marks float arithmetic by a constant, before a QUANTIZE or after a DEQUANTIZE."""
+
 INSIDE_TABLE = tensor_rule(
-    "float32 only between DEQUANTIZE and QUANTIZE, as a function of one tensor and scalar constants, "
-    "where it becomes a table",
-    lambda op: [tensor for tensor in operands(op, None) if tensor.is_float][:1],
+    "float32 only as a function of one tensor and constants, after a DEQUANTIZE or, for arithmetic, "
+    "before a QUANTIZE",
+    lambda op: [] if AT_EDGE in op.options else [each for each in operands(op, None) if each.is_float][:1],
     lambda _tensor: "is float, and no table can stand for it",
     "Quantise the model fully, with `arenite quantize` or the converter's full-integer mode. "
     "Or do this step in your own code.",

@@ -9,6 +9,7 @@ from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.runs import lower_broadcast
 from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.program.program import Argument
 
 _DIVISIONS = (integers.DIVIDE, integers.FLOOR_DIVIDE, integers.FLOOR_MODULO)
 
@@ -30,19 +31,9 @@ def lower_integers(
 ) -> None:
     work_each = 30 if operation not in _DIVISIONS else 1500 if a.dtype.itemsize == 8 else 200
     bounds = array_constant(np.array(integer_bounds(activation, y), np.int64))
-    types = {"kind": element_kind(a.dtype), "b_kind": element_kind(b.dtype), "width": y.dtype.itemsize}
-    sources = {"a": a, "b": b}
-    lower_broadcast(
-        ctx,
-        integers.combine_integers,
-        y,
-        sources,
-        work_each,
-        operation=operation,
-        outcomes=outcomes,
-        bounds=bounds,
-        **types,
-    )
+    kinds = {"a.kind": element_kind(a.dtype), "b.kind": element_kind(b.dtype), "width": y.dtype.itemsize}
+    arguments: dict[str, Argument] = {"operation": operation, "outcomes": outcomes, "bounds": bounds, **kinds}
+    lower_broadcast(ctx, integers.combine_integers, y, {"a": a, "b": b}, work_each, **arguments)
 
 
 def lower_from_zero(ctx: Lowering, operation: int, x: Tensor, y: Tensor) -> None:

@@ -1,12 +1,10 @@
 """QUANTIZE and DEQUANTIZE."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from arenite.kernels import convert
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import dequantise, quantise, round_half_away
 from arenite_host.ops import rules
@@ -14,13 +12,10 @@ from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.definition import Definition
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.conditions import first_shape
-from arenite_host.ops.elementwise.floats import bits_of, scale_of, store_steps
+from arenite_host.ops.elementwise.floats import bits_of, least_keys, scale_of, store_steps
 from arenite_host.ops.elementwise.slopes import Slopes, gentle
-from arenite_host.ops.elementwise.table import by_table_or, lower_by_table
+from arenite_host.ops.elementwise.table import WORTH_A_TABLE, by_table_or, lower_by_table
 from arenite_host.ops.lowering import Lowering, array_constant
-
-_WORTH_A_TABLE = 64
-"""Below this many elements, arithmetic takes little time at worst, and less room than 1 KB of table."""
 
 
 def _requantising(op: Operator) -> Slopes:
@@ -34,26 +29,13 @@ def _quantise(op: Operator, x: Array) -> Array:
     return _requantising(op).apply(x)
 
 
-def _least_floats(count: int, is_reached: Callable[[Array], Array]) -> Array:
-    """For each of `count` tests that hold from some float upward, that float as the search orders it."""
-    below, above = np.full(count, ~INFINITY), np.full(count, INFINITY)
-    while (above - below > 1).any():
-        middle = (below + above + 1) // 2
-        with np.errstate(all="ignore"):
-            reached = is_reached(
-                np.where(middle < 0, middle ^ MAGNITUDE, middle).astype(np.int32).view(np.float32)
-            )
-        below, above = np.where(reached, below, middle), np.where(reached, middle, above)
-    return above.astype(np.int32)
-
-
 def _lower_from_float(ctx: Lowering, x: Tensor, y: Tensor) -> None:
     low, high = limits(y.dtype)
-    limit = int(_least_floats(1, lambda real: real / scale_of(y) >= 2.0**31)[0])
+    limit = int(least_keys((1,), lambda real: real / scale_of(y) >= 2.0**31)[0])
     arguments = {"low": low, "limit": limit, "overflow": int(store_steps(np.array(np.inf), y))}
-    if y.dtype.itemsize == 1 and y.size >= _WORTH_A_TABLE:
+    if y.dtype.itemsize == 1 and y.size >= WORTH_A_TABLE:
         levels = np.arange(low, high + 1)
-        thresholds = _least_floats(256, lambda real: quantise(real, y.scale, y.zero_point, y.dtype) >= levels)
+        thresholds = least_keys((256,), lambda real: quantise(real, y.scale, y.zero_point, y.dtype) >= levels)
         ctx.pointwise(
             convert.quantise_by_search, y, {"src": x}, 60, thresholds=array_constant(thresholds), **arguments
         )
@@ -83,7 +65,7 @@ def _dequantise(op: Operator, x: Array) -> Array:
 
 def _lower_dequantise(op: Operator, ctx: Lowering) -> None:
     x = op.input(0)
-    if x.dtype.itemsize == 1 and x.size >= _WORTH_A_TABLE:
+    if x.dtype.itemsize == 1 and x.size >= WORTH_A_TABLE:
         lower_by_table(op, ctx)
     else:
         arguments = {"kind": element_kind(x.dtype), "scale": bits_of(x.scale), "zero_point": x.zero_point}

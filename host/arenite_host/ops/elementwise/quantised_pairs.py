@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenite.kernels import binary
+from arenite.kernels.operands import Bounds, Factor, Output
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import output_range, quantise_multiplier
 from arenite_host.ops.arithmetic import (
@@ -113,39 +114,38 @@ def multiplier_arguments(factor: float, prefix: str = "") -> dict[str, int]:
     return {f"{prefix}multiplier": multiplier, f"{prefix}shift": shift}
 
 
-def _output_arguments(op: Operator) -> dict[str, int]:
-    return {"zero_point": op.output.zero_point, **multiplier_arguments(factors(op).output)}
+def factor_of(real: float) -> Factor:
+    return Factor(*quantise_multiplier(real))
+
+
+def _output(op: Operator) -> Output:
+    bounds = (0, 1) if op.output.dtype == np.bool_ else output_range(op)
+    return Output(factor_of(factors(op).output), op.output.zero_point, *bounds)
 
 
 def _lower(op: Operator, ctx: Lowering, kernel: Kernel, work_each: int, **arguments: Argument) -> None:
-    a, b, y = op.input(0), op.input(1), op.output
-    low, high = (0, 1) if y.dtype == np.bool_ else output_range(op)
-    arguments |= {
-        "kind": element_kind(a.dtype),
-        "a_zero": a.zero_point,
-        "b_zero": b.zero_point,
-        "low": low,
-        "high": high,
-    }
+    sources = {"a": op.input(0), "b": op.input(1)}
+    for name, x in sources.items():
+        arguments |= {f"{name}.kind": element_kind(x.dtype), f"{name}.zero_point": x.zero_point}
     work_each *= 1 if ctx.target.has_long_multiply else 2
-    lower_broadcast(ctx, kernel, y, {"a": a, "b": b}, work_each, **arguments)
+    lower_broadcast(ctx, kernel, op.output, sources, work_each, **arguments)
+
+
+def _terms(op: Operator) -> binary.Terms:
+    by = factors(op)
+    return binary.Terms(by.left, factor_of(by.a), factor_of(by.b), 1 if op.kind == "ADD" else -1)
 
 
 def lower_sum(op: Operator, ctx: Lowering, result: int = binary.SUM, outcomes: int = 0) -> None:
-    by = factors(op)
-    inputs = multiplier_arguments(by.a, "a_") | multiplier_arguments(by.b, "b_")
-    sign = 1 if op.kind == "ADD" else -1
     _lower(
         op,
         ctx,
         binary.add_quantised,
         90,
-        left=by.left,
-        b_sign=sign,
+        terms=_terms(op),
         result=result,
         outcomes=outcomes,
-        **inputs,
-        **_output_arguments(op),
+        output=_output(op),
     )
 
 
@@ -170,7 +170,7 @@ def lower_add(op: Operator, ctx: Lowering) -> None:
     # A Cortex-M0 takes five instructions and two branches to clamp.
     longer = with_clamp_table(tables, low, high) if ctx.target.family == "thumb1" else None
     stored = array_constant(tables if longer is None else longer)
-    clamping = {"low": low, "high": high, "clamps_by_table": int(longer is not None)}
+    clamping: dict[str, Argument] = {"bounds": Bounds(low, high), "clamps_by_table": int(longer is not None)}
     sources = {"a": op.input(0), "b": op.input(1)}
     lower_broadcast(ctx, binary.add_by_tables, op.output, sources, 14, tables=stored, **clamping)
 
@@ -198,7 +198,7 @@ def lower_multiply(op: Operator, ctx: Lowering) -> None:
         ctx,
         binary.multiply_quantised,
         30,
-        b_kind=element_kind(op.input(1).dtype),
+        bounds=Bounds(*output_range(op)),
         is_prelu=int(op.kind == "PRELU"),
         constants=array_constant(np.hstack([as_words(-rounding.origin), as_words(rounding.words)])),
         rounding=rounding.form,
@@ -206,4 +206,4 @@ def lower_multiply(op: Operator, ctx: Lowering) -> None:
 
 
 def lower_divide(op: Operator, ctx: Lowering) -> None:
-    _lower(op, ctx, binary.divide_quantised, 150, **_output_arguments(op))
+    _lower(op, ctx, binary.divide_quantised, 150, output=_output(op))

@@ -25,6 +25,8 @@ class _Walk:
     tensor: Tensor
     row: int
     step: int
+    pointer: str = ""
+    """The kernel's parameter, if that is a field of a record."""
 
 
 def _lower_runs(
@@ -54,7 +56,7 @@ def _lower_runs(
         parts = {}
         for name, walk in walks.items():
             width, touched = walk.tensor.dtype.itemsize, (count - 1) * walk.row + (length - 1) * walk.step + 1
-            parts[name] = wholes[name].part(first * walk.row * width, touched * width)
+            parts[walk.pointer or name] = wholes[name].part(first * walk.row * width, touched * width)
         extent = {"rows": 1, "count": count} if joins_runs else {"rows": count, "count": length}
         return [Call(kernel, {**parts, **extent, **arguments}, count * length * work_each + 50, in_place)]
 
@@ -67,15 +69,18 @@ def _lower_runs(
     ctx.add(RowLayer(spans[:-1], spans[-1], -(-runs // group), emit, dst.size * work_each, in_place=in_place))
 
 
+def lower_rows(
+    ctx: Lowering, kernel: Kernel, x: Tensor, y: Tensor, length: int, work_each: int, **arguments: Argument
+) -> None:
+    """Add `kernel(src=, dst=, rows=, count=, **arguments)` over runs of `length` elements."""
+    if y.size:
+        _lower_runs(ctx, kernel, y, length, {"src": _Walk(x, length, 1)}, work_each, arguments)
+
+
 def lower_last_axis(
     op: Operator, ctx: Lowering, kernel: Kernel, work_each: int, **arguments: Argument
 ) -> None:
-    """Add `kernel(src=, dst=, rows=, count=, **arguments)` over the runs along the last axis."""
-    if op.output.size:
-        length = op.input(0).shape[-1]
-        _lower_runs(
-            ctx, kernel, op.output, length, {"src": _Walk(op.input(0), length, 1)}, work_each, arguments
-        )
+    lower_rows(ctx, kernel, op.input(0), op.output, op.input(0).shape[-1], work_each, **arguments)
 
 
 def _stretches(dst: Tensor, sources: Mapping[str, Tensor]) -> list[tuple[int, set[str]]]:
@@ -97,7 +102,7 @@ def lower_broadcast(
     work_each: int,
     **arguments: Argument,
 ) -> None:
-    """Add a kernel that walks each source by its NAME_row and NAME_step.
+    """Add a kernel that takes each source as a `Walk`.
 
     That covers scalars, and vectors along the first or the last axes. Other sources are expanded first.
     """
@@ -115,8 +120,8 @@ def lower_broadcast(
     for name, source in sources.items():
         step = int(name in inner)
         row = 0 if name not in outer else length if step and not is_flat else 1
-        walks[name] = _Walk(source, row, step)
-        arguments |= {f"{name}_row": 0 if is_flat else row, f"{name}_step": step}
+        walks[name] = _Walk(source, row, step, f"{name}.data")
+        arguments |= {f"{name}.row": 0 if is_flat else row, f"{name}.step": step}
     _lower_runs(ctx, kernel, dst, 1 if is_flat else length, walks, work_each, arguments, is_flat)
 
 

@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from arenite.kernels.tables import look_up, look_up_part
+from arenite.kernels.tables import look_up, look_up_channels, look_up_part
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.ops.definition import Definition, Lower, Rule
 from arenite_host.ops.elementwise.conditions import BROADCASTS, INSIDE_TABLE, broadcast_shape, first_shape
+from arenite_host.ops.elementwise.runs import lower_rows
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.reference import State, evaluate
 from arenite_host.program.memory import PAGE_BYTES, constant
 
 TABLE = "TABLE"
+WORTH_A_TABLE = 64
+"""Below this many elements, arithmetic takes little time at worst, and less room than 1 KB of table."""
+_MOST_TABLES = 16
 _PART_ELEMENTS = 1 << 15
 
 
@@ -31,9 +35,27 @@ def is_uniform(tensor: Tensor) -> bool:
     return data is not None and data.size > 0 and data.tobytes() == data.flat[:1].tobytes() * data.size
 
 
+def channels_of(tensor: Tensor) -> int:
+    """1 for a uniform constant, the length of a float constant along the last axis, and otherwise 0."""
+    if is_uniform(tensor):
+        return 1
+    return tensor.size if tensor.is_constant and tensor.is_float and tensor.shape[-1] == tensor.size else 0
+
+
+def repays_tables(tensor: Tensor, channels: int) -> bool:
+    return channels <= _MOST_TABLES and tensor.size >= channels * WORTH_A_TABLE
+
+
 def tabulate(op: Operator, varying: Mapping[Tensor, Array]) -> Array | None:
-    """A pointwise operator's output for these inputs, the rest being uniform; None if it would raise."""
-    inputs = [varying[tensor] if tensor in varying else tensor.value.flat[:1] for tensor in op.present_inputs]
+    """A pointwise operator's output for these inputs; None if it would raise.
+
+    The other inputs are constants. One that differs by channel gives a row for each.
+    """
+
+    def column(tensor: Tensor) -> Array:
+        return tensor.value.flat[:1] if is_uniform(tensor) else tensor.value.reshape(-1, 1)
+
+    inputs = [varying[tensor] if tensor in varying else column(tensor) for tensor in op.present_inputs]
     try:
         return evaluate(op, inputs, State())[0].astype(op.output.dtype)
     except InputError:
@@ -42,7 +64,9 @@ def tabulate(op: Operator, varying: Mapping[Tensor, Array]) -> Array | None:
 
 def lower_table(ctx: Lowering, x: Tensor, y: Tensor, table: Array) -> None:
     width = y.dtype.itemsize
-    if table.tobytes() == every_value(x).tobytes():
+    if table.ndim == 2:
+        lower_rows(ctx, look_up_channels, x, y, len(table), 12, tables=array_constant(table), width=width)
+    elif table.tobytes() == every_value(x).tobytes():
         ctx.view(y, x)
     elif x.dtype.itemsize == 1:
         ctx.pointwise(look_up, y, {"src": x}, 6, table=array_constant(table), width=width)
@@ -120,6 +144,6 @@ DEFINITIONS = [
         _look_up,
         lambda op, ctx: lower_table(ctx, op.input(0), op.output, op.input(1).value),
         shapes=first_shape,
-        note="What the compiler makes of several operators on one tensor. No model file holds it.",
+        is_internal=True,
     )
 ]
