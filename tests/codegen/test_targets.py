@@ -11,9 +11,8 @@ from llvmlite import binding as llvm
 
 import arenite
 from arenite_host.boards.connect import open_board
-from arenite_host.codegen import machine_code
-from arenite_host.codegen.frontend import translate
-from arenite_host.codegen.llvm_ir import native_intrinsics
+from arenite_host.codegen.backends.llvm import machine_code, writer
+from arenite_host.codegen.frontend import dispatcher, translate
 from arenite_host.codegen.source import KernelError
 from arenite_host.compiler.compile import Compilation, compile_model
 from arenite_host.graph.files import load_model
@@ -41,11 +40,11 @@ def mnemonics(graph, target):
             for each in capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64).disasm_lite(code, 0)
         }
     # Thumb code has constants among it, so it is read from the assembly and not from the bytes.
-    functions = [
-        translate(each, f"k{i}", native_intrinsics(target)) for i, each in enumerate(planned.kernels)
-    ]
+    functions = [translate(each, f"k{i}", target.cpu.intrinsics) for i, each in enumerate(planned.kernels)]
     machine = machine_code.target_machine(target)
-    lines = machine.emit_assembly(machine_code.optimised_module(functions, machine, target)).splitlines()
+    lines = machine.emit_assembly(
+        machine_code.optimised_module(writer.module_text(dispatcher(), functions, 32), machine)
+    ).splitlines()
     return {line.split()[0] for line in lines if line.startswith("\t") and line.strip()[:1].isalpha()}
 
 

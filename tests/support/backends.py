@@ -18,6 +18,9 @@ THREE_CORES = ("armv6m", "armv7em", "rv32imc")
 ALL = (*THREE_CORES, "portable")
 EVERYTHING = (*ALL, "armv7m", "stack")
 """`stack` is the kernels that viper gets, compiled by LLVM so that their accesses are trapped."""
+STACK = replace(
+    TARGETS["rv32imc"], cpu=replace(TARGETS["xtensawin"].cpu, name="generic-rv32"), family="stack"
+)
 
 
 def session_on(graph, backend):
@@ -26,7 +29,7 @@ def session_on(graph, backend):
         return SimulatedSession(compile_model(graph, HOST))
     if backend == "portable":
         return SimulatedSession(compile_model(graph, TARGETS[backend]))
-    return TrappingSession(graph, TARGETS.get(backend) or replace(TARGETS["rv32imc"], family="stack"))
+    return TrappingSession(graph, TARGETS.get(backend) or STACK)
 
 
 def extreme_samples(graph):

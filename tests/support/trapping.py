@@ -1,17 +1,14 @@
-"""Runs a model's machine code in Unicorn, and traps any access that a call has not declared."""
+"""Runs a model's machine code on the host, and traps any access that a call has not declared."""
 
 import numpy as np
-import unicorn
-from unicorn import arm_const
 
-from arenite_host.codegen import core
+from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.compile import Compilation
 from arenite_host.compiler.image import Body, record_bytes
 from arenite_host.errors import InputError
 from arenite_host.program.memory import Access, Buffer
 
 MOST_STACK_BYTES = 1024
-IT_STATE = 0x0600FC00
 
 
 class TrappingSession:
@@ -23,18 +20,16 @@ class TrappingSession:
         self.graph, self.plan = graph, self.planned.plan
         self.body = Body(self.plan, self.planned.choices)
         code = compilation.kernels(self.planned).machine_code
-        self.core = core.Core(target, code, bytes(self.body.data), self.plan.arena_bytes)
-        self.code_end = core.CODE + len(code)
-        self.has_it_blocks = target.family == "thumb2"
+        self.core = backend_of(target).machine(target, code, bytes(self.body.data), self.plan.arena_bytes)
         self.random = np.random.default_rng(0)
         self.records = {}
         for step, (offset, _, _) in zip(self.plan.invoke + self.plan.reset, self.body.steps, strict=True):
             for placed in step.running:
-                self.records[core.IMAGE + offset] = placed
+                self.records[self.core.image + offset] = placed
                 offset += record_bytes(self.planned.choices[placed][1])
-            self.records[core.IMAGE + offset] = None
+            self.records[self.core.image + offset] = None
         self.current, self.readable, self.writable, self.violation = None, [], [], None
-        self.core.cpu.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, self._on_access)
+        self.core.watch(self._allows)
         self._poison(keep_state=False)
         self.reset()
 
@@ -48,9 +43,9 @@ class TrappingSession:
         for slot, name in enumerate(kernel.recorded, 1):
             access = self.current.call.arguments[name]
             if isinstance(access, Access):
-                at = record - core.IMAGE + 4 * slot
+                at = record - self.core.image + 4 * slot
                 word = int.from_bytes(self.body.data[at : at + 4], "little", signed=True)
-                start = word + (core.ARENA if isinstance(access.memory, Buffer) else record)
+                start = word + (self.core.arena if isinstance(access.memory, Buffer) else record)
                 span = access.stop - access.start
                 is_strided = access.runs > 1 and access.stride > access.size
                 region = (
@@ -60,43 +55,37 @@ class TrappingSession:
                 if access.writes:
                     self.writable.append(region)
 
-    def _on_access(self, cpu, kind, address, size, _value, _data):
-        if self.has_it_blocks:
-            # Unicorn leaves an IT block's state behind when a hook runs inside one.
-            status = cpu.reg_read(arm_const.UC_ARM_REG_XPSR)
-            if status & IT_STATE:
-                cpu.reg_write(arm_const.UC_ARM_REG_EPSR, status & ~IT_STATE)
-        is_write = kind == unicorn.UC_MEM_WRITE
+    def _allows(self, is_write, address, size):
         if address % min(size, 4) == 0:
             for start, span, run, stride in self.writable if is_write else self.readable:
                 if 0 <= address - start <= span - size and (address - start) % stride + size <= run:
-                    return
-            if core.STACK_TOP - MOST_STACK_BYTES <= address < core.STACK_TOP:
-                return
-            if not is_write and core.CODE <= address < self.code_end:
-                return
+                    return True
+            if address in self.core.stack[-MOST_STACK_BYTES:]:
+                return True
+            if not is_write and address in self.core.code:
+                return True
             if not is_write and address in self.records:
                 self._enter(address)
-                return
+                return True
         kernel = self.current.call.kernel.__name__ if self.current else "the dispatcher"
         regions = [f"{start:#x}+{span}" for start, span, _, _ in self.readable]
         self.violation = self.violation or (
             f"{kernel} {'writes' if is_write else 'reads'} {size} bytes at {address:#x}, "
             f"which is misaligned or outside its accesses {regions}"
         )
-        cpu.emu_stop()
+        return False
 
     def _address(self, access):
-        return core.ARENA + self.plan.address_of(access)
+        return self.core.arena + self.plan.address_of(access)
 
     def _poison(self, keep_state):
         state = [Access(each, 0, each.size) for each in self.plan.addresses if each.is_state and keep_state]
         kept = [(self._address(each), self._read(each)) for each in state]
-        for address, data in [(core.ARENA, self.random.bytes(self.plan.arena_bytes)), *kept]:
-            self.core.cpu.mem_write(address, data)
+        for address, data in [(self.core.arena, self.random.bytes(self.plan.arena_bytes)), *kept]:
+            self.core.write(address, data)
 
     def _read(self, access):
-        return bytes(self.core.cpu.mem_read(self._address(access), access.size))
+        return self.core.read(self._address(access), access.size)
 
     def _run_steps(self, step, stop):
         while step < stop:
@@ -114,7 +103,7 @@ class TrappingSession:
     def run(self, inputs):
         self._poison(keep_state=True)
         for access, values in zip(self.plan.program.inputs, inputs, strict=True):
-            self.core.cpu.mem_write(self._address(access), values.tobytes())
+            self.core.write(self._address(access), values.tobytes())
         self._run_steps(0, len(self.plan.invoke))
         outputs = zip(self.plan.program.outputs, self.graph.outputs, strict=True)
         return [np.frombuffer(self._read(at), each.dtype).reshape(each.shape) for at, each in outputs]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from arenite_host.codegen.backends.viper import Viper
 from arenite_host.codegen.frontend import translate
 from arenite_host.codegen.mpy_cross import cross_compile, split_last_function
-from arenite_host.codegen.python_source import viper_function
 from arenite_host.compiler.compile import Compilation
 from arenite_host.compiler.image import Body, record_bytes
 from arenite_host.program.target import TARGETS
@@ -89,7 +89,7 @@ def run_on_xtensa(graph, inputs):
     plan, body, memory = planned.plan, Body(planned.plan, planned.choices), Memory()
     module, codes = compilation.kernels(planned).content, []
     for kernel in planned.kernels:
-        alone = cross_compile(viper_function(translate(kernel, "k", frozenset())), "k", "xtensawin")
+        alone = cross_compile(Viper(translate(kernel, "k", frozenset())).source(), "k", "xtensawin")
         code = split_last_function(alone, least=len(alone) - 80)[1]
         assert code in module
         codes.append(memory.add(code))

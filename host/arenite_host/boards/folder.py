@@ -6,6 +6,7 @@ from pathlib import Path
 
 from arenite_host.boards.names import IMAGE_SUFFIX, KERNEL_SUFFIXES, image_file, kernels_module
 from arenite_host.boards.runtime import PACKAGE, compiled_runtime, runtime_sources
+from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.errors import UsageError
 
@@ -14,7 +15,7 @@ _PACKAGE_LIST = "package.json"
 
 def write_folder(model: CompiledModel, name: str, folder: Path) -> list[Path]:
     """Write the image, its kernels, the runtime, and mip's list of those and of the folder's other models."""
-    if model.target.backend == "python":  # As source, which CPython can import too.
+    if backend_of(model.target).is_interpreted:  # As source, which CPython can import too.
         modules = {f"{module}.py": source.encode() for module, source in runtime_sources().items()}
     else:
         modules = {"__init__.mpy": compiled_runtime().initialiser} | compiled_runtime().modules

@@ -7,13 +7,14 @@ import numpy as np
 
 from arenite_host.boards.board import OutOfRam, Session
 from arenite_host.boards.link.channel import Channel, RemoteError
+from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.compiled import CompiledModel, Trace
 from arenite_host.errors import BoardError, InputError, UsageError
 from arenite_host.graph.graph import Array
 
 # Nothing shows that a board is alive during `invoke()`, so a model that might keep a slow board silent for
-# seconds is run step by step. These are generous costs for one multiply-accumulate or byte of output.
-_INSTRUCTIONS_PER_UNIT = {"llvm": 8, "viper": 40}
+# seconds is run step by step. This is a generous cost for one multiply-accumulate or byte of output.
+_OPERATIONS_PER_UNIT = 10
 _LONGEST_INVOKE_INSTRUCTIONS = 300_000_000
 _PERIOD = 251  # a prime, so that it lines up with no row or pixel
 
@@ -27,7 +28,7 @@ class SerialSession(Session):
     def __init__(self, channel: Channel, model: CompiledModel, has_watchdog: bool) -> None:
         self._channel = channel
         self._model = model
-        self._locks_heap = model.target.backend != "python"
+        self._locks_heap = not backend_of(model.target).is_interpreted
         self._is_stepped = has_watchdog or _may_be_slow(model)
 
     def load(self, image: str, library: str, precedence: int) -> None:
@@ -106,7 +107,7 @@ class SerialSession(Session):
 
 
 def _may_be_slow(model: CompiledModel) -> bool:
-    if model.target.backend == "python" or any(layer.kind == "WHILE" for layer in model.layers):
+    if backend_of(model.target).is_interpreted or any(layer.kind == "WHILE" for layer in model.layers):
         return True
     units = model.macs + sum(int(np.prod(layer.output_shape)) for layer in model.layers)
-    return units * _INSTRUCTIONS_PER_UNIT[model.target.backend] > _LONGEST_INVOKE_INSTRUCTIONS
+    return units * _OPERATIONS_PER_UNIT * model.target.cpu.timings.arithmetic > _LONGEST_INVOKE_INSTRUCTIONS

@@ -11,14 +11,17 @@ from typing import Any, NoReturn
 
 from arenite.kernels import intrinsics, lang
 from arenite_host.codegen import ir
+from arenite_host.codegen.ir import Op
 from arenite_host.codegen.scope import Address, Emitter, Scope, Value, leaves
+from arenite_host.codegen.signatures import describe, results_of
 from arenite_host.codegen.source import KernelError
-from arenite_host.program.parameters import is_record_type
+from arenite_host.program.parameters import fields_of, is_record_type
 
-_SYMBOLS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
-    ast.LShift: "<<", ast.RShift: ">>",
-    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+_OPS: dict[type, Op] = {
+    ast.Add: Op.ADD, ast.Sub: Op.SUBTRACT, ast.Mult: Op.MULTIPLY,
+    ast.BitAnd: Op.AND, ast.BitOr: Op.OR, ast.BitXor: Op.XOR,
+    ast.LShift: Op.SHIFT_LEFT, ast.RShift: Op.SHIFT_RIGHT, ast.Eq: Op.EQUAL, ast.NotEq: Op.NOT_EQUAL,
+    ast.Lt: Op.LESS, ast.LtE: Op.LESS_OR_EQUAL, ast.Gt: Op.GREATER, ast.GtE: Op.GREATER_OR_EQUAL,
 }  # fmt: skip
 _COMPILE_TIME_ONLY: dict[type, Callable[[int, int], int]] = {
     ast.FloorDiv: operator.floordiv,
@@ -61,7 +64,7 @@ class Expressions(ABC):
         )
 
     def word(self, node: ast.AST, value: Value) -> ir.Expression:
-        if not isinstance(value, ir.Expression):
+        if not isinstance(value, ir.Expression) or ir.type_of(value) is not ir.Scalar.WORD:
             self.fail(node, f"`{ast.unparse(node)}` needs an integer")
         return value
 
@@ -71,7 +74,7 @@ class Expressions(ABC):
         return value
 
     def condition(self, node: ast.expr) -> ir.Expression:
-        return ir.binary("!=", self.word(node, self.evaluate(node)), 0)
+        return ir.binary(Op.NOT_EQUAL, self.word(node, self.evaluate(node)), 0)
 
     def evaluate(self, node: ast.expr) -> Value:
         match node:
@@ -96,11 +99,11 @@ class Expressions(ABC):
                 ]
                 return self._short_circuit(ast.And(), [ast.copy_location(each, node) for each in pair])
             case ast.UnaryOp(ast.USub(), operand):
-                return ir.binary("-", 0, self.word(operand, self.evaluate(operand)))
+                return ir.binary(Op.SUBTRACT, 0, self.word(operand, self.evaluate(operand)))
             case ast.UnaryOp(ast.Invert(), operand):
-                return ir.binary("^", self.word(operand, self.evaluate(operand)), -1)
+                return ir.binary(Op.XOR, self.word(operand, self.evaluate(operand)), -1)
             case ast.UnaryOp(ast.Not(), operand):
-                return ir.binary("==", self.word(operand, self.evaluate(operand)), 0)
+                return ir.binary(Op.EQUAL, self.word(operand, self.evaluate(operand)), 0)
             case ast.BoolOp(logic, operands):
                 return self._short_circuit(logic, operands)
             case ast.IfExp(test, yes, no):
@@ -141,19 +144,17 @@ class Expressions(ABC):
     def combine(self, node: ast.AST, op: ast.AST, a: Value, b: Value) -> Value:
         if type(op) in _COMPILE_TIME_ONLY:
             return ir.wrap(_COMPILE_TIME_ONLY[type(op)](self.known(node, a), self.known(node, b)))
-        symbol = _SYMBOLS.get(type(op)) or self.fail(
-            node, f"`{ast.unparse(node)}` is not in the kernel language"
-        )
-        if isinstance(a, list) and symbol == "*":
+        symbol = _OPS.get(type(op)) or self.fail(node, f"`{ast.unparse(node)}` is not in the kernel language")
+        if isinstance(a, list) and symbol == Op.MULTIPLY:
             return list(a) * self.known(node, b)
         if not isinstance(a, Address):
             return ir.binary(symbol, self.word(node, a), self.word(node, b))
-        if isinstance(b, Address) and symbol in ("==", "!="):
+        if isinstance(b, Address) and symbol in (Op.EQUAL, Op.NOT_EQUAL):
             return ir.Operation(symbol, (a.expression, b.expression))
-        if symbol not in ("+", "-") or isinstance(b, Address):
+        if symbol not in (Op.ADD, Op.SUBTRACT) or isinstance(b, Address):
             self.fail(node, "a pointer has only `+ int`, `- int`, `==` and `!=`")
-        distance = ir.binary("*", self.word(node, b), a.type.width)
-        return Address(a.type, ir.binary("offset", a.expression, ir.binary(symbol, 0, distance)))
+        distance = ir.binary(Op.MULTIPLY, self.word(node, b), a.type.width)
+        return Address(a.type, ir.binary(Op.OFFSET, a.expression, ir.binary(symbol, 0, distance)))
 
     def item(self, node: ast.Subscript, owner: Value, index: Value) -> Value:
         if isinstance(owner, Address):
@@ -233,28 +234,52 @@ class Expressions(ABC):
             case [Address(_, address)] if inspect.isclass(function) and issubclass(function, lang.Pointer):
                 return Address(function, address)
             case [Address(_, address)] if function is lang.misalignment:
-                return ir.Operation("misalignment", (address,))
-            case [Address(_, address)] if function is intrinsics.load_pair and "load_pair" in self.native:
-                pair = ir.Variable("first"), ir.Variable("second")
-                self.emitter.emit(ir.LoadPair(pair, address))
-                return pair
-            case [Address(_, address), a, b] if (
-                function is intrinsics.store_pair and "store_pair" in self.native
-            ):
-                return self.emitter.emit(ir.StorePair(address, (self.word(node, a), self.word(node, b))))
+                return ir.Operation(Op.MISALIGNMENT, (address,))
+            case [number, Address(_, arena), Address(_, record)] if function is lang.call_kernel:
+                return ir.Operation(Op.CALL_KERNEL, (self.word(node, number), arena, record))
             case [value] if function is int:
                 return self.word(node, value)
             case [tuple() | list() as items] if function is len:
                 return len(items)
             case [value] if function is lang.opaque:
-                return ir.Operation("opaque", (self.word(node, value),))
+                return ir.Operation(Op.OPAQUE, (self.word(node, value),))
             case [a, b] if function in (lang.is_below, lang.shift_right_unsigned):
-                return ir.binary(function.__name__, self.word(node, a), self.word(node, b))
+                return ir.binary(Op(function.__name__), self.word(node, a), self.word(node, b))
         if function is lang.unrolled:
             return tuple(range(*(self.known(node, bound) for bound in args)))
         if not inspect.isfunction(function):
             self.fail(node, f"`{ast.unparse(node)}` is not in the kernel language")
-        is_native = function.__module__ == intrinsics.__name__ and function.__name__ in self.native
-        if is_native and not all(isinstance(each, int) for each in args):
-            return ir.Operation(function.__name__, tuple(self.word(node, each) for each in args))
+        if function.__name__ in self.native and hasattr(function, "is_intrinsic"):
+            return self._intrinsic(node, function, args, keywords)
         return self.inline(node, function, *args, **keywords)
+
+    def bind(self, node: ast.AST, function: Any, *args: Value, **keywords: Value) -> dict[str, Value]:
+        try:
+            bound = inspect.signature(function).bind(*args, **keywords)
+        except TypeError as error:
+            self.fail(node, f"{function.__name__}: {error}")
+        bound.apply_defaults()
+        return bound.arguments
+
+    def _intrinsic(
+        self, node: ast.AST, function: Any, args: list[Value], keywords: dict[str, Value]
+    ) -> Value:
+        intrinsic, arguments = describe(function), self.bind(node, function, *args, **keywords)
+        if intrinsic.is_arithmetic and all(isinstance(each, int) for each in arguments.values()):
+            return self.inline(node, function, **arguments)
+        operands = tuple(leaves(tuple(arguments.values())))
+        found = tuple(ir.type_of(each) if isinstance(each, ir.Expression) else None for each in operands)
+        if found != intrinsic.parameters:
+            self.fail(node, f"the arguments of {intrinsic.name} are not of the types that it takes")
+        for name, annotation in fields_of(function).items():
+            if annotation is lang.Static:
+                self.known(node, arguments[name])
+        if intrinsic.is_arithmetic:
+            return ir.Operation(intrinsic, operands)
+        results = tuple(ir.Variable(intrinsic.name, kind) for kind in intrinsic.results)
+        self.emitter.emit(ir.Perform(results, intrinsic, operands))
+        values = [
+            Address(annotation, variable) if variable.type is ir.Scalar.ADDRESS else variable
+            for annotation, variable in zip(results_of(function), results, strict=True)
+        ]
+        return values[0] if len(values) == 1 else tuple(values)

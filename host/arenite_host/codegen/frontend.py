@@ -1,17 +1,19 @@
 """The front end's second half: statements, inlining, and the way in from a call's record."""
 
 import ast
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from arenite.kernels.lang import Int32Ptr
+from arenite.kernels import dispatch
+from arenite.kernels.lang import Int32Ptr, UInt8Ptr
 from arenite_host.codegen import ir
 from arenite_host.codegen.expressions import Expressions
+from arenite_host.codegen.ir import Op
 from arenite_host.codegen.scope import Address, Emitter, Registers, Scope, Value, holds_list
 from arenite_host.codegen.source import KernelError, assigned_in, definition_of
 from arenite_host.codegen.specialise import Source, Specialisation
 from arenite_host.program.parameters import fields_of, is_record_type
+from arenite_host.program.program import Kernel
 
 
 class _Body(Expressions):
@@ -27,15 +29,11 @@ class _Body(Expressions):
         """The names that each enclosing loop assigns; None for an unrolled loop."""
 
     def inline(self, node: ast.AST, function: Callable[..., Any], *args: Value, **keywords: Value) -> Value:
-        try:
-            bound = inspect.signature(function).bind(*args, **keywords)
-        except TypeError as error:
-            self.fail(node, f"{function.__name__}: {error}")
-        bound.apply_defaults()
+        arguments = self.bind(node, function, *args, **keywords)
         definition = definition_of(function)
         scope = Scope(function, self.emitter)
-        shares_lists = any(map(holds_list, bound.arguments.values()))
-        for name, value in bound.arguments.items():
+        shares_lists = any(map(holds_list, arguments.values()))
+        for name, value in arguments.items():
             is_stable = not holds_list(value) and self.is_settled(value, shares_lists)
             if (is_stable or isinstance(value, Registers)) and name not in assigned_in(definition):
                 scope.values[name] = value
@@ -115,7 +113,9 @@ class _Body(Expressions):
         match owner, place, value:
             case Address(), _, _:
                 self.emitter.emit(ir.Store(place, self.word(node, value)))
-            case Registers(), ir.Variable(), _:
+            case Registers(), ir.Variable(), ir.Variable() if place.type is value.type:
+                self.emitter.emit(ir.Assign(place, value))
+            case Registers(), ir.Variable(type=ir.Scalar.WORD), _:
                 self.emitter.emit(ir.Assign(place, self.word(node, value)))
             case Registers(), Address(kind, ir.Variable() as variable), Address() if value.type is kind:
                 self.emitter.emit(ir.Assign(variable, value.expression))
@@ -180,10 +180,10 @@ class _Body(Expressions):
         def run() -> bool:
             self.scope.assign(name, counter)
             reaches_end = self.run(node.body)
-            self.emitter.emit(ir.Assign(counter, ir.binary("+", counter, step)))
+            self.emitter.emit(ir.Assign(counter, ir.binary(Op.ADD, counter, step)))
             return reaches_end
 
-        self._loop(node, lambda: ir.binary("<" if step > 0 else ">", positions.pop(0), stop), run)
+        self._loop(node, lambda: ir.binary(Op.LESS if step > 0 else Op.GREATER, positions.pop(0), stop), run)
 
     def _for_unrolled(self, node: ast.For) -> bool:
         sequence = self.evaluate(node.iter)
@@ -199,12 +199,36 @@ class _Body(Expressions):
         return reaches_end
 
 
+def _start(kernel: Kernel, name: str) -> tuple[ir.Function, Scope, Emitter]:
+    emitter = Emitter()
+    arena, record = (ir.Variable(each, ir.Scalar.ADDRESS) for each in ("arena", "record"))
+    return ir.Function(name, arena, record, emitter.block), Scope(kernel, emitter), emitter
+
+
+def _finish(function: ir.Function, scope: Scope, emitter: Emitter, native: frozenset[str]) -> ir.Function:
+    try:
+        if _Body(scope, emitter, native, is_kernel=True).run(definition_of(scope.function).body):
+            emitter.emit(ir.Return(0))
+    except RecursionError:
+        code = scope.function.__code__
+        raise KernelError(
+            f"{code.co_filename}:{code.co_firstlineno}: a helper calls itself without end"
+        ) from None
+    ir.remove_dead_assignments(function.body)
+    return function
+
+
+def dispatcher() -> ir.Function:
+    """The one kernel whose parameters are the arena and the record themselves."""
+    function, scope, emitter = _start(dispatch.run, "run")
+    scope.assign("arena", Address(UInt8Ptr, function.arena))
+    scope.assign("record", Address(Int32Ptr, function.record))
+    return _finish(function, scope, emitter, frozenset())
+
+
 def translate(specialisation: Specialisation, name: str, native: frozenset[str]) -> ir.Function:
     """`native` names the intrinsics to leave to the back end; the others are inlined."""
-    kernel = specialisation.kernel
-    emitter = Emitter()
-    function = ir.Function(name, ir.Variable("arena", True), ir.Variable("record", True), emitter.block)
-    scope = Scope(kernel, emitter)
+    function, scope, emitter = _start(specialisation.kernel, name)
     slots = {parameter: 1 + slot for slot, parameter in enumerate(specialisation.recorded)}
     sources = dict(specialisation.parameters)
 
@@ -220,17 +244,8 @@ def translate(specialisation: Specialisation, name: str, native: frozenset[str])
         if source is Source.WORD:
             return word
         base = function.arena if source is Source.ARENA else function.record
-        return Address(annotation, ir.binary("offset", base, word))
+        return Address(annotation, ir.binary(Op.OFFSET, base, word))
 
-    for parameter, annotation in fields_of(kernel).items():
+    for parameter, annotation in fields_of(specialisation.kernel).items():
         scope.assign(parameter, argument(parameter, annotation))
-    try:
-        if _Body(scope, emitter, native, is_kernel=True).run(definition_of(kernel).body):
-            emitter.emit(ir.Return(0))
-    except RecursionError:
-        code = kernel.__code__
-        raise KernelError(
-            f"{code.co_filename}:{code.co_firstlineno}: a helper calls itself without end"
-        ) from None
-    ir.remove_dead_assignments(function.body)
-    return function
+    return _finish(function, scope, emitter, native)

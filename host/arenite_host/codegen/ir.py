@@ -1,23 +1,69 @@
-"""A kernel after inlining and unrolling: structured statements on words and addresses."""
+"""A kernel after inlining and unrolling: structured statements on typed variables."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 
-from arenite.kernels.lang import Pointer
+from arenite.kernels.lang import Pointer, Register
+
+
+class Scalar(Enum):
+    WORD = "32 bits, signed, wrapping"
+    ADDRESS = "as wide as the CPU's pointers"
+
+
+Type = Scalar | type[Register]
+
+
+class Op(Enum):
+    """What every back end must do. Operands and results are words, but where a line says otherwise."""
+
+    ADD = "+"
+    SUBTRACT = "-"
+    MULTIPLY = "*"
+    AND = "&"
+    OR = "|"
+    XOR = "^"
+    SHIFT_LEFT = "<<"
+    SHIFT_RIGHT = ">>"
+    SHIFT_RIGHT_UNSIGNED = "shift_right_unsigned"
+    EQUAL = "=="  # or of two addresses
+    NOT_EQUAL = "!="  # likewise
+    LESS = "<"
+    LESS_OR_EQUAL = "<="
+    GREATER = ">"
+    GREATER_OR_EQUAL = ">="
+    IS_BELOW = "is_below"
+    OFFSET = "offset"  # an address and bytes, giving an address
+    MISALIGNMENT = "misalignment"  # of an address
+    OPAQUE = "opaque"
+    CALL_KERNEL = "call_kernel"  # a number and two addresses
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """What a back end must do only for the CPUs that list it."""
+
+    name: str
+    parameters: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """It makes one word of others, so it is an Operation. The rest are statements."""
+        return self.results == (Scalar.WORD,) and all(each is Scalar.WORD for each in self.parameters)
 
 
 @dataclass(eq=False)
 class Variable:
     name: str
-    is_address: bool = False
+    type: Type = Scalar.WORD
 
 
 @dataclass(frozen=True)
 class Operation:
-    """A key of FOLDS, "offset" (an address plus bytes), "misalignment", "opaque", or an intrinsic's name."""
-
-    name: str
+    op: Op | Intrinsic
     operands: tuple["Expression", ...]
 
 
@@ -38,23 +84,18 @@ class Assign:
 
 
 @dataclass
-class LoadPair:
-    """Two neighbouring words in one instruction."""
+class Perform:
+    """An intrinsic that touches memory or registers. These keep their order among loads and stores."""
 
-    variables: tuple[Variable, Variable]
-    address: Expression
+    results: tuple[Variable, ...]
+    intrinsic: Intrinsic
+    operands: tuple[Expression, ...]
 
 
 @dataclass
 class Store:
     place: Load
     value: Expression
-
-
-@dataclass
-class StorePair:
-    address: Expression
-    values: tuple[Expression, Expression]
 
 
 @dataclass
@@ -66,7 +107,10 @@ class If:
 
 @dataclass
 class Loop:
-    """Runs its body once, then again while the condition holds."""
+    """Runs its body once, then again while the condition holds.
+
+    A condition that is not a constant also held on the way in, so trips can be counted from it.
+    """
 
     body: list["Statement"]
     condition: Expression
@@ -82,7 +126,7 @@ class Return:
     value: Expression
 
 
-Statement = Assign | LoadPair | Store | StorePair | If | Loop | Break | Return
+Statement = Assign | Perform | Store | If | Loop | Break | Return
 
 
 @dataclass
@@ -99,59 +143,64 @@ def wrap(value: int) -> int:
     return (value + (1 << 31)) % (1 << 32) - (1 << 31)
 
 
-COMPARISONS: dict[str, Callable[[int, int], int]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "is_below": lambda a, b: a % (1 << 32) < b % (1 << 32),
+COMPARISONS: dict[Op, Callable[[int, int], int]] = {
+    Op.EQUAL: operator.eq,
+    Op.NOT_EQUAL: operator.ne,
+    Op.LESS: operator.lt,
+    Op.LESS_OR_EQUAL: operator.le,
+    Op.GREATER: operator.gt,
+    Op.GREATER_OR_EQUAL: operator.ge,
+    Op.IS_BELOW: lambda a, b: a % (1 << 32) < b % (1 << 32),
 }
-FOLDS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<<": lambda a, b: a << (b & 31),
-    ">>": lambda a, b: a >> (b & 31),
-    "shift_right_unsigned": lambda a, b: a % (1 << 32) >> (b & 31),
+FOLDS: dict[Op, Callable[[int, int], int]] = {
+    Op.ADD: operator.add,
+    Op.SUBTRACT: operator.sub,
+    Op.MULTIPLY: operator.mul,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.XOR: operator.xor,
+    Op.SHIFT_LEFT: lambda a, b: a << (b & 31),
+    Op.SHIFT_RIGHT: lambda a, b: a >> (b & 31),
+    Op.SHIFT_RIGHT_UNSIGNED: lambda a, b: a % (1 << 32) >> (b & 31),
     **COMPARISONS,
 }
+_COMMUTATIVE = Op.ADD, Op.MULTIPLY, Op.AND, Op.OR, Op.XOR
+_SHIFTS = Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.SHIFT_RIGHT_UNSIGNED
 _IDENTITIES = {
-    "+": 0,
-    "-": 0,
-    "|": 0,
-    "^": 0,
-    "<<": 0,
-    ">>": 0,
-    "shift_right_unsigned": 0,
-    "offset": 0,
-    "*": 1,
-    "&": -1,
+    **dict.fromkeys((Op.ADD, Op.SUBTRACT, Op.OR, Op.XOR, Op.OFFSET, *_SHIFTS), 0),
+    Op.MULTIPLY: 1,
+    Op.AND: -1,
 }
 
 
-def binary(name: str, a: Expression, b: Expression) -> Expression:
+def binary(op: Op, a: Expression, b: Expression) -> Expression:
     """The operation, simplified where an operand is known."""
     if isinstance(a, int):
         if isinstance(b, int):
-            return wrap(FOLDS[name](a, b))
-        if name in ("+", "*", "&", "|", "^"):
+            return wrap(FOLDS[op](a, b))
+        if op in _COMMUTATIVE:
             a, b = b, a
     if not isinstance(b, int):
-        return Operation(name, (a, b))
-    if _IDENTITIES.get(name) == b:
+        return Operation(op, (a, b))
+    if _IDENTITIES.get(op) == b:
         return a
-    if b == 0 and name in ("*", "&"):
+    if b == 0 and op in (Op.MULTIPLY, Op.AND):
         return 0
-    if name == "*" and b > 0 and b.bit_count() == 1:
-        return Operation("<<", (a, b.bit_length() - 1))
-    if name == "!=" and b == 0 and isinstance(a, Operation) and a.name in COMPARISONS:
+    if op is Op.MULTIPLY and b > 0 and b.bit_count() == 1:
+        return Operation(Op.SHIFT_LEFT, (a, b.bit_length() - 1))
+    if op is Op.NOT_EQUAL and b == 0 and isinstance(a, Operation) and a.op in COMPARISONS:
         return a
-    return Operation(name, (a, b))
+    return Operation(op, (a, b))
+
+
+def address_of(load: Load) -> Expression:
+    return binary(Op.OFFSET, load.address, binary(Op.MULTIPLY, load.index, load.type.width))
+
+
+def type_of(expression: Expression) -> Type:
+    if isinstance(expression, Variable):
+        return expression.type
+    return Scalar.ADDRESS if isinstance(expression, Operation) and expression.op is Op.OFFSET else Scalar.WORD
 
 
 def variables_in(expression: Expression) -> Iterator[Variable]:
@@ -168,12 +217,12 @@ def variables_in(expression: Expression) -> Iterator[Variable]:
 def read_by(statement: Statement) -> list[Variable]:
     """Not counting the statements inside it."""
     match statement:
-        case Assign(value=value) | Return(value=value) | LoadPair(address=value):
+        case Assign(value=value) | Return(value=value):
             return list(variables_in(value))
         case If(condition=condition) | Loop(condition=condition):
             return list(variables_in(condition))
-        case StorePair(address, (first, second)):
-            return [*variables_in(address), *variables_in(first), *variables_in(second)]
+        case Perform(operands=operands):
+            return [variable for operand in operands for variable in variables_in(operand)]
         case Store(place, value):
             return [*variables_in(place), *variables_in(value)]
     return []

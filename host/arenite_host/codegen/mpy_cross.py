@@ -17,6 +17,12 @@ def address(buffer) -> int:
     return int(at >> 2)
 
 @micropython.viper
+def lend(block: ptr32, buffer) -> bool:
+    distance = int(ptr8(buffer)) - int(block)
+    block[0] = distance
+    return uint((distance >> 31) + 1) < uint(2)
+
+@micropython.viper
 def flip_signs(values: ptr8, count: int):
     while count:
         count -= 1

@@ -59,17 +59,17 @@ class Emitter:
     def snapshot(self, value: Value) -> Value:
         """The same value, safe from whatever is emitted later."""
         if isinstance(value, Address):
-            return Address(value.type, self._temporary(value.expression, is_address=True))
+            return Address(value.type, self._temporary(value.expression))
         if isinstance(value, ir.Variable | ir.Operation | ir.Load):
-            return self._temporary(value, is_address=False)
+            return self._temporary(value)
         if isinstance(value, Record):
             return type(value)(*map(self.snapshot, vars(value).values()))
         if type(value) in (tuple, list):
             return type(value)(self.snapshot(item) for item in value)
         return value
 
-    def _temporary(self, expression: ir.Expression, is_address: bool) -> ir.Variable:
-        variable = ir.Variable("t", is_address)
+    def _temporary(self, expression: ir.Expression) -> ir.Variable:
+        variable = ir.Variable("t", ir.type_of(expression))
         self.emit(ir.Assign(variable, expression))
         return variable
 
@@ -80,9 +80,7 @@ class Emitter:
         for variable, expression in moves:
             if expression is not variable:
                 clobbered = not written.isdisjoint(ir.variables_in(expression))
-                safe.append(
-                    (variable, self._temporary(expression, variable.is_address) if clobbered else expression)
-                )
+                safe.append((variable, self._temporary(expression) if clobbered else expression))
                 written.add(variable)
         for variable, expression in safe:
             self.emit(ir.Assign(variable, expression))
@@ -95,7 +93,7 @@ class Scope:
         self.function = function
         self.values: dict[str, Value] = {}
         self._emitter = emitter
-        self._variables: dict[tuple[_Path, bool], ir.Variable] = {}
+        self._variables: dict[tuple[_Path, ir.Type], ir.Variable] = {}
 
     def assign(self, name: str, value: Value, *, keep_constants: bool = True) -> None:
         moves: list[tuple[ir.Variable, ir.Expression]] = []
@@ -129,6 +127,8 @@ class Scope:
             keep_constants and isinstance(value, int)
         ):
             return value
-        variable = self._variables.setdefault((path, is_address), ir.Variable(str(path[0]), is_address))
-        moves.append((variable, value.expression if is_address else value))
+        expression = value.expression if is_address else value
+        kind = ir.type_of(expression)
+        variable = self._variables.setdefault((path, kind), ir.Variable(str(path[0]), kind))
+        moves.append((variable, expression))
         return Address(value.type, variable) if is_address else variable

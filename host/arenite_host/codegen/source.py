@@ -14,7 +14,8 @@ class KernelError(Exception):
 @functools.cache
 def _functions_in(path: str) -> dict[int, ast.FunctionDef]:
     module = ast.parse("".join(linecache.getlines(path)))
-    return {node.lineno: node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)}
+    functions = (node for node in ast.walk(module) if isinstance(node, ast.FunctionDef))
+    return {min([node.lineno, *(each.lineno for each in node.decorator_list)]): node for node in functions}
 
 
 def definition_of(function: Callable[..., Any]) -> ast.FunctionDef:

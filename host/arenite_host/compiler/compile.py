@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 
+from arenite_host.codegen.backend import backend_of
 from arenite_host.codegen.module import KernelModule, build_module
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.budget import DoesNotFit, Limits
@@ -57,7 +58,7 @@ class Compilation:
 
     def _is_paged(self, weights: Weights) -> bool:
         # Plain Python has no addresses, so it reaches even resident weights through the arena.
-        return weights == "paged" or self.program.target.backend == "python"
+        return weights == "paged" or backend_of(self.program.target).is_interpreted
 
     def plan(self, layout: Layout, weights: Weights, window: int = PAGE_BYTES) -> Planned:
         return make_plan(self.program, layout, window if self._is_paged(weights) else None, self._watch)

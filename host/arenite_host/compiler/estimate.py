@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arenite_host.codegen.core import ARENA, Core, can_emulate
+from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.compile import Compilation
 from arenite_host.compiler.image import Body
 from arenite_host.errors import UsageError
@@ -15,23 +15,24 @@ _MOST_STEPS = 10_000
 
 def count_instructions(graph: Graph, target: Target) -> list[int]:
     """What the kernels of each layer execute on one made-up input, with no paging and no interpreter."""
-    if not can_emulate(target):
+    if not backend_of(target).can_emulate(target):
         raise UsageError(f"instructions cannot be counted for {target.name}. Choose an Arm or RISC-V target.")
     compilation = Compilation(graph, target, watch="layers")
     planned = compilation.plan(compilation.layout("resident"), "resident")
     plan, body = planned.plan, Body(planned.plan, planned.choices)
-    core = Core(target, compilation.kernels(planned).machine_code, bytes(body.data), plan.arena_bytes)
-    total = core.count_instructions()
+    core = backend_of(target).machine(
+        target, compilation.kernels(planned).machine_code, bytes(body.data), plan.arena_bytes
+    )
     counts = [0] * len(plan.program.layers)
 
     def run(step: int, stop: int) -> None:
         for _ in range(stop - step + _MOST_STEPS):
             if not 0 <= step < stop:
                 break
-            before = total[0]
+            before = core.count().instructions
             status = core.run(body.steps[step][0])
             if step < len(plan.invoke):
-                counts[plan.invoke[step].layer] += total[0] - before
+                counts[plan.invoke[step].layer] += core.count().instructions - before
             step = status - 1 if status > 0 else step + 1 if status == 0 else -1
 
     run(len(plan.invoke), len(body.steps))
@@ -39,6 +40,6 @@ def count_instructions(graph: Graph, target: Target) -> list[int]:
     for tensor, access in zip(graph.inputs, plan.program.inputs, strict=True):
         # An input that is not quantised may be an index or a count, for which zero is safest.
         values = random.bytes(access.size) if tensor.scale else bytes(access.size)
-        core.cpu.mem_write(ARENA + plan.address_of(access), values)
+        core.write(core.arena + plan.address_of(access), values)
     run(0, len(plan.invoke))
     return counts

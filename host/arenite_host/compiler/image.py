@@ -11,20 +11,11 @@ from arenite_host.codegen.ir import wrap
 from arenite_host.codegen.module import KernelModule
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.compiled import TensorInfo
-from arenite_host.compiler.planning.paging import constants_of
+from arenite_host.compiler.planning.paging import alignment_of, place_constants
 from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import WORD, Access, Constant, round_up
 from arenite_host.program.program import Fault, Label
 
-_ARCHITECTURES = {
-    "x64": (2, 2),
-    "armv6m": (4, 8),
-    "armv7m": (5, 8),
-    "xtensawin": (10, 10),
-    "rv32imc": (11, 11),
-}
-"""The lowest and highest of MicroPython's architecture numbers that run each kind of code."""
-_FIRST_WITH_DSP = 6
 STEP_BYTES = 3 * WORD
 
 Choices = Mapping[Placed, tuple[int, Specialisation]]
@@ -55,22 +46,22 @@ class Body:
             self._add_page(steps[start:stop])
 
     def _add_page(self, steps: Sequence[Step]) -> None:
-        page_start = len(self.data)
         calls = [placed for step in steps for placed in step.running]
-        end = page_start + WORD * len(steps) + sum(record_bytes(self._choices[placed][1]) for placed in calls)
-        offsets = {}
-        for data in dict.fromkeys(constant.data for constant in constants_of(calls)):
-            offsets[data] = end
-            end += round_up(len(data))
+        self.data += bytes(-len(self.data) % alignment_of(calls))
+        page_start = len(self.data)
+        records = WORD * len(steps) + sum(record_bytes(self._choices[placed][1]) for placed in calls)
+        within_page, size = place_constants(calls, records)
+        offsets = {data: page_start + offset for data, offset in within_page.items()}
         window = steps[0].page
-        assert window is None or len(window) == end - page_start
+        assert window is None or len(window) == size
         for step in steps:
             address = window.start + len(self.data) - page_start if window else 0
             self.steps.append((len(self.data), address, len(step.page or ())))
             for placed in step.running:
                 self.data += self._record(placed, offsets)
             self.data += bytes(WORD)
-        self.data += b"".join(map(_padded, offsets))
+        for data, offset in offsets.items():
+            self.data += bytes(offset - len(self.data)) + _padded(data)
 
     def _record(self, placed: Placed, offsets: Mapping[bytes, int]) -> bytes:
         position, kernel = self._choices[placed]
@@ -108,25 +99,20 @@ def write_image(
     for text in map(str.encode, [*about.labels, *body.faults]):
         tables += struct.pack("<H", len(text)) + text
     tables += struct.pack("<I", len(body.steps))
-    body_start = round_up(struct.calcsize(layout.HEADER) + len(tables) + STEP_BYTES * len(body.steps))
+    body_start = round_up(
+        struct.calcsize(layout.HEADER) + len(tables) + STEP_BYTES * len(body.steps), plan.alignment
+    )
     for offset, address, size in body.steps:
         tables += struct.pack("<3I", (body_start + offset) // WORD, address // WORD, size)
 
-    lowest, highest = _ARCHITECTURES.get(program.target.march or "", (0, 15))
+    architectures = program.target.instruction_set.loaded_by
     header = struct.pack(
         layout.HEADER,
-        *(
-            layout.MAGIC,
-            0,
-            layout.VERSION,
-            is_paged,
-            _FIRST_WITH_DSP if program.target.has_dsp else lowest,
-            highest,
-        ),
+        *(layout.MAGIC, 0, layout.VERSION, is_paged, architectures[0], architectures[-1]),
         *(kernels.name.encode(), program.target.name.encode(), zlib.crc32(kernels.content)),
         *(body_start + len(body.data), plan.arena_bytes, plan.paged_bytes, ram),
         *(plan.address_of(program.fault_value) if program.fault_value else 0, len(plan.invoke)),
         *(len(about.inputs), len(about.outputs), len(about.labels), len(body.faults)),
     )
-    checked = (_padded(header + tables) + body.data)[8:]
+    checked = ((header + tables).ljust(body_start, b"\0") + body.data)[8:]
     return layout.MAGIC + struct.pack("<I", zlib.crc32(checked)) + checked

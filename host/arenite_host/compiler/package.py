@@ -74,8 +74,7 @@ def package(
     body = Body(plan, planned.choices)
     is_paged = weights == "paged"
     resident_bytes = 0 if is_paged else len(write_image(plan, body, about, kernels, is_paged, ram=0))
-    functions = 0 if target.backend == "llvm" else len(planned.kernels)
-    ram = heap_bytes(plan, body, about, kernels.loaded_bytes, functions, resident_bytes)
+    ram = heap_bytes(plan, body, about, kernels.loaded_bytes, resident_bytes)
     tapped = {tap.tensor for tap in planned.taps}
     tensors = {tensor.index: _describe(tensor) for tensor in graph.tensors if tensor.index in tapped}
     macs = {op.index: _count_macs(op) for op in graph.operators}

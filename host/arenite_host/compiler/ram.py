@@ -10,7 +10,6 @@ _RUNTIME = 10_040
 _OPEN_FILE = 1150
 _TENSOR = 100
 _WINDOW = 32
-_VIPER_FUNCTION = 64
 _SMALL_MODEL = 11_000
 _GAPS = 3072
 
@@ -19,9 +18,7 @@ def _block(size: int) -> int:
     return round_up(size, _GC_BLOCK)
 
 
-def heap_bytes(
-    plan: Plan, body: Body, about: Description, code: int, functions: int, resident_image: int
-) -> int:
+def heap_bytes(plan: Plan, body: Body, about: Description, code: int, resident_image: int) -> int:
     """`resident_image` is 0 when weights stay in their file."""
     strings = sum(
         _GC_BLOCK + _block(len(text.encode()) + 1) + 2 * WORD for text in [*about.labels, *body.faults]
@@ -30,7 +27,6 @@ def heap_bytes(
     held = (
         _RUNTIME
         + _block(code)
-        + _VIPER_FUNCTION * functions
         + _block(plan.paged_bytes)
         + (_block(resident_image) or _OPEN_FILE)
         + _WINDOW * windows

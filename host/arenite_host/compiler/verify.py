@@ -111,10 +111,13 @@ def _check_arguments(placed: Placed, page: range) -> list[tuple[Access, int]]:
         address = placed.addresses[name] if isinstance(access.memory, Buffer) else access.start
         if access.size and (access.start < 0 or access.stride < 0 or access.stop > access.memory.size):
             raise UnsafePlan(f"{name} reaches outside its tensor")
-        if address % parameters_of(placed.call.kernel)[name].width:
+        width = parameters_of(placed.call.kernel)[name].width
+        if address % width or access.memory.alignment % width:
             raise UnsafePlan(f"{name} is misaligned")
         if isinstance(access.memory, Buffer):
             in_arena.append((access, address))
+        elif page.start % width:
+            raise UnsafePlan(f"{name} is in a misaligned page")
         elif access.writes:
             raise UnsafePlan(f"{name} writes to a constant")
     if placed.role == "elided":

@@ -76,9 +76,9 @@ class Lowering:
     def update(self, tensor: Tensor) -> Access:
         return replace(self._place(tensor), reads=True, writes=True)
 
-    def scratch(self, size: int) -> Access:
+    def scratch(self, size: int, alignment: int = WORD) -> Access:
         """Room for one call, or one row layer, to work in."""
-        return Access(Buffer("scratch", size), 0, size, writes=True)
+        return Access(Buffer("scratch", size, alignment=alignment), 0, size, writes=True)
 
     def temporary(self, shape: Shape, dtype: DTypeLike) -> Tensor:
         """A tensor to pass from one call to another."""

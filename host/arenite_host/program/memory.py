@@ -14,19 +14,22 @@ def round_up(value: int, multiple: int = WORD) -> int:
 
 @dataclass(eq=False)
 class Buffer:
-    """Bytes that the planner places in the arena, on a word boundary."""
+    """Bytes that the planner places in the arena."""
 
     name: str
     size: int
     is_state: bool = False
     """State keeps its value from one inference to the next."""
+    alignment: int = WORD
+    """A lowering raises it for a tensor that it loads vectors from."""
 
 
 @dataclass(eq=False)
 class Constant:
-    """Bytes stored in the image, on a word boundary. Calls that share one are paged in together."""
+    """Bytes stored in the image. Calls that share one are paged in together."""
 
     data: bytes
+    alignment: int = WORD
 
     @property
     def size(self) -> int:
@@ -58,5 +61,5 @@ class Access:
         return replace(self, start=self.start + start, size=size, runs=runs, stride=stride)
 
 
-def constant(data: bytes) -> Access:
-    return Access(Constant(data), 0, len(data), reads=True)
+def constant(data: bytes, alignment: int = WORD) -> Access:
+    return Access(Constant(data, alignment), 0, len(data), reads=True)

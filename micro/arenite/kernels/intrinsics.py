@@ -1,13 +1,15 @@
 """Operations that some cores do in one instruction. The others inline these definitions."""
 
-from arenite.kernels.lang import Int32Ptr, is_below, shift_right_unsigned, unrolled
+from arenite.kernels.lang import Int32Ptr, intrinsic, is_below, shift_right_unsigned, unrolled
 
 
+@intrinsic
 def minimum(a: int, b: int) -> int:
     """What `min` means in a kernel."""
     return a if a < b else b
 
 
+@intrinsic
 def maximum(a: int, b: int) -> int:
     return a if a > b else b
 
@@ -16,15 +18,18 @@ def magnitude(value: int) -> int:
     return -value if value < 0 else value
 
 
+@intrinsic
 def load_pair(words: Int32Ptr) -> tuple[int, int]:
     return words[0], words[1]
 
 
+@intrinsic
 def store_pair(words: Int32Ptr, first: int, second: int) -> None:
     words[0] = first
     words[1] = second
 
 
+@intrinsic
 def multiply_high_unsigned(a: int, b: int) -> int:
     """The upper word of the 64-bit product of two unsigned words; `a * b` is the lower."""
     a_low, a_high = a & 0xFFFF, shift_right_unsigned(a, 16)
@@ -34,6 +39,7 @@ def multiply_high_unsigned(a: int, b: int) -> int:
     return a_high * b_high + shift_right_unsigned(middle, 16) + carries
 
 
+@intrinsic
 def multiply_high(a: int, b: int) -> int:
     """The upper word of the signed 64-bit product."""
     a_low, a_high = a & 0xFFFF, a >> 16
@@ -42,6 +48,7 @@ def multiply_high(a: int, b: int) -> int:
     return a_high * b_high + (middle >> 16) + ((a_low * b_high + (middle & 0xFFFF)) >> 16)
 
 
+@intrinsic
 def divide_unsigned(dividend: int, divisor: int) -> int:
     """The divisor must not be zero."""
     quotient = 0
@@ -58,6 +65,7 @@ def divide_unsigned(dividend: int, divisor: int) -> int:
     return quotient
 
 
+@intrinsic
 def leading_zeros(value: int) -> int:
     """32 for zero."""
     count = 0
@@ -68,11 +76,13 @@ def leading_zeros(value: int) -> int:
     return count + (value == 0)
 
 
+@intrinsic
 def smlad(a: int, b: int, total: int) -> int:
     """Add the products of the low and of the high signed halves."""
     return total + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16)
 
 
+@intrinsic
 def sxtb16(word: int) -> int:
     """Bytes 0 and 2, sign-extended to two halves."""
     return (((word << 24) >> 24) & 0xFFFF) | (((word << 8) >> 24) << 16)

@@ -15,12 +15,15 @@ It returns nothing, or a status: 0 to go on, or the number of a label or fault t
 - Lists and tuples have a compile-time length, and are just several variables: a register tile.
   A helper may assign to the items of a list that it is passed.
 - A `Record` is several variables too, with names. Its fields are read and never assigned: make a new one.
+- An `@intrinsic` is an instruction on the CPUs that list it, and on the others a helper like any other.
+  A `Register` is a record that such instructions take and give whole, as a vector is.
 
 Any `int` parameter that has one value throughout a model is folded too, but a kernel cannot rely on that.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Self, dataclass_transform
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, dataclass_transform
 
 Static = Annotated[int, "static"]
 """A parameter or field known at compile time: each value gets its own copy of the kernel."""
@@ -32,6 +35,19 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True)(cls)
+
+
+class Register(Record):
+    """Only the plain definitions of intrinsics may make one, or read its fields."""
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def intrinsic(function: _Function) -> _Function:
+    """Its parameters are `int`, `Static`, pointers or registers. It gives none, one, or a tuple of them."""
+    vars(function)["is_intrinsic"] = True
+    return function
 
 
 class Pointer:
@@ -68,6 +84,12 @@ class Int32Ptr(Pointer):
     is_signed = True
 
 
+class VectorPtr(Pointer):
+    """For intrinsics to load and store through. The verifier holds it to the boundary of a vector."""
+
+    width = 16
+
+
 def unrolled(*bounds: int) -> range:
     """A `range` that is written out at compile time."""
     return range(*bounds)
@@ -85,6 +107,11 @@ def is_below(a: int, b: int) -> int:
 def misalignment(pointer: Pointer) -> int:
     """The low two bits of the address."""
     raise NotImplementedError("only compiled kernels have addresses")
+
+
+def call_kernel(number: int, arena: Pointer, record: Pointer) -> int:
+    """Runs the module's kernel of this number, counted from 1, and gives its status."""
+    raise NotImplementedError("only a compiled module has numbered kernels")
 
 
 def opaque(value: int) -> int:

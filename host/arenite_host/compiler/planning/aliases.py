@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arenite.kernels.basic import copy_bytes
 from arenite_host.compiler.planning.stages import Stage, Usage, jumps
-from arenite_host.program.memory import WORD, Access, Buffer
+from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.program import Call
 
 Homes = dict[Buffer, tuple[Buffer, int]]
@@ -43,7 +43,7 @@ def find_homes(stages: Sequence[Stage], usage: Usage) -> Homes:
                 span = range(min(life.start for life in lives), max(life.stop for life in lives))
                 if (
                     src.size == part.size
-                    and dst.start % WORD == 0
+                    and dst.start % part.alignment == 0
                     and part not in homes
                     and max(usage.writes[part], default=time) < time
                     and not any(each in span for each in control)

@@ -40,6 +40,7 @@ class Blocks:
             root, _ = root_of(buffer, self.homes)
             block = self.of.setdefault(root, Block(round_up(sizes.get(root, root.size)), life))
             block.life = range(min(block.life.start, life.start), max(block.life.stop, life.stop))
+            block.alignment = max(block.alignment, buffer.alignment)
         for time, stage in enumerate(stages):
             if overlaps and stage.row_layers:
                 self._pair(time, stage, is_paged)

@@ -20,6 +20,7 @@ class Block:
     partner: "Block | None" = None
     """An input that dies as this block is born, and that it may overlap."""
     overlap: Overlap | None = None
+    alignment: int = WORD
 
     @property
     def shared_bytes(self) -> int:
@@ -59,6 +60,13 @@ def free_ranges(banned: Iterable[tuple[int, int]], highest: int) -> list[tuple[i
     return found
 
 
+def _places(block: Block, banned: Iterable[tuple[int, int]], highest: int) -> list[tuple[int, int]]:
+    """The free ranges, narrowed to the addresses that the block can have."""
+    step = block.alignment
+    narrowed = [(round_up(low, step), high // step * step) for low, high in free_ranges(banned, highest)]
+    return [(low, high) for low, high in narrowed if low <= high]
+
+
 def _choices(block: Block, live: Addresses, capacity: int) -> list[int]:
     """Where it could go, the best last."""
     banned = [(at - block.size, at + other.size) for other, at in live.items() if other is not block.partner]
@@ -68,14 +76,18 @@ def _choices(block: Block, live: Addresses, capacity: int) -> list[int]:
         partner_at = live[block.partner]
         if block.overlap.in_place is not None:
             at = partner_at + block.overlap.in_place
-            in_place = [at for low, high in free_ranges(banned, highest) if low <= at <= high]
+            in_place = [
+                at
+                for low, high in free_ranges(banned, highest)
+                if low <= at <= high and not at % block.alignment
+            ]
         banned.append((partner_at + block.overlap.below, partner_at + block.overlap.above))
 
     def cost(at: int) -> tuple[int, int]:
         # Against an end of the arena leaves the most room in one piece.
         return min(at, highest - at), 0 if partner_at is None else -abs(at - partner_at)
 
-    ends = {end for ends in free_ranges(banned, highest) for end in ends}
+    ends = {end for ends in _places(block, banned, highest) for end in ends}
     return sorted(ends.difference(in_place), key=lambda at: (cost(at), at), reverse=True) + in_place
 
 
@@ -110,11 +122,11 @@ def _largest_first(blocks: Sequence[Block]) -> Addresses:
     births = np.array([block.life.start for block in order])
     deaths = np.array([block.life.stop for block in order])
     addresses: Addresses = {}
-    total = sum(block.size for block in order)
+    total = sum(block.size + block.alignment for block in order)
     for count, block in enumerate(order):
         clashes = np.flatnonzero((births[:count] < block.life.stop) & (deaths[:count] > block.life.start))
         banned = [(addresses[order[i]] - block.size, addresses[order[i]] + order[i].size) for i in clashes]
-        addresses[block] = free_ranges(banned, total)[0][0]
+        addresses[block] = _places(block, banned, total)[0][0]
     return addresses
 
 

@@ -21,7 +21,22 @@ def constants_of(calls: Iterable[Placed]) -> list[Constant]:
 
 
 def constant_bytes(calls: Iterable[Placed]) -> int:
-    return sum(round_up(len(data)) for data in {constant.data for constant in constants_of(calls)})
+    return place_constants(calls, 0)[1]
+
+
+def alignment_of(calls: Iterable[Placed]) -> int:
+    """What a page of these calls must start on a multiple of."""
+    return max((constant.alignment for constant in constants_of(calls)), default=WORD)
+
+
+def place_constants(calls: Iterable[Placed], start: int) -> tuple[dict[bytes, int], int]:
+    """Where in a page each constant goes, after `start` bytes of records, and the size of the page."""
+    offsets: dict[bytes, int] = {}
+    for constant in sorted(constants_of(calls), key=lambda each: -each.alignment):
+        if constant.data not in offsets:
+            offsets[constant.data] = round_up(start, constant.alignment)
+            start = offsets[constant.data] + round_up(constant.size)
+    return offsets, start
 
 
 def _work(placed: Placed) -> int:
@@ -77,7 +92,7 @@ class Pager:
 
     def _size(self, run: Run) -> int:
         records = sum(self._record_bytes.get(placed, 0) for placed in run.calls)
-        return records + WORD * len(run.steps(self._must_cut)) + constant_bytes(run.calls)
+        return place_constants(run.calls, records + WORD * len(run.steps(self._must_cut)))[1]
 
     def _inseparable(self, calls: Sequence[Placed]) -> list[list[Placed]]:
         """Groups that no layer's constant is used both inside and outside."""
@@ -110,7 +125,9 @@ class Pager:
 
     def _placed(self, page: Run, used: set[tuple[int, int]]) -> list[Step]:
         size, gap = self._size(page), largest_gap(used, self._limit)
-        start = gap.start if size <= len(gap) else max((stop for _, stop in used), default=0)
+        starts = gap.start, max((stop for _, stop in used), default=0)
+        inside, above = (round_up(each, alignment_of(page.calls)) for each in starts)
+        start = inside if inside + size <= gap.stop else above
         steps = page.steps(self._must_cut)
         steps[0].page = range(start, start + size)
         self.extent = max(self.extent, start + size)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.memory import WORD, Access, Buffer
 from arenite_host.program.program import Call, Label, Program
 
 STEP_WORK = 400_000
@@ -47,6 +47,12 @@ class Plan:
     paged_bytes: int
     """The arena, and the room that pages need beyond its gaps."""
     is_paged: bool
+
+    @property
+    def alignment(self) -> int:
+        """What the arena, and an image that is used where it lies, must start on a multiple of."""
+        calls = (placed.call for step in self.invoke + self.reset for placed in step.calls)
+        return max((access.memory.alignment for call in calls for access in call.accesses), default=WORD)
 
     def address_of(self, access: Access) -> int:
         """In the arena. The buffer must be one that exists whole."""

@@ -50,7 +50,7 @@ def _narrower(form: int, most_channels: int, longest_burst: int, product: float,
 @functools.cache
 def _tiles_for(target: Target) -> list[Tile]:
     """Each fills the core's registers, and no more. Thumb-1's bursts end where its offsets do."""
-    if target.backend == "python":
+    if not target.cpu.registers:
         return _narrower(forms.PLAIN_UNSIGNED, 2, 4, 3, 1)
     match target.family:
         case "thumb1":

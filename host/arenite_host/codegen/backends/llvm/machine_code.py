@@ -2,14 +2,11 @@
 
 import functools
 import io
-from collections.abc import Sequence
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 from llvmlite import binding as llvm
 
-from arenite_host.codegen import ir
-from arenite_host.codegen.llvm_ir import module_text
 from arenite_host.codegen.source import KernelError
 from arenite_host.program.target import Target
 
@@ -37,15 +34,16 @@ def _start_llvm() -> None:
 
 def target_machine(target: Target) -> Any:
     _start_llvm()
-    if not target.triple:
+    described = target.instruction_set
+    if not described.triple:
         return llvm.Target.from_default_triple().create_target_machine(opt=2, jit=True)
-    return llvm.Target.from_triple(target.triple).create_target_machine(
-        cpu=target.cpu, features=target.features, opt=2, reloc="static", codemodel="small"
+    return llvm.Target.from_triple(described.triple).create_target_machine(
+        cpu=target.cpu.name, features=described.features, opt=2, reloc="static", codemodel="small"
     )
 
 
-def optimised_module(functions: Sequence[ir.Function], machine: Any, target: Target) -> Any:
-    module = llvm.parse_assembly(module_text(functions, 64 if target.family == "wide" else 32))
+def optimised_module(text: str, machine: Any) -> Any:
+    module = llvm.parse_assembly(text)
     module.triple = machine.triple
     module.data_layout = str(machine.target_data)
     module.verify()
@@ -58,9 +56,9 @@ def optimised_module(functions: Sequence[ir.Function], machine: Any, target: Tar
     return module
 
 
-def object_file(functions: Sequence[ir.Function], target: Target) -> bytes:
+def object_file(text: str, target: Target) -> bytes:
     machine = target_machine(target)
-    return bytes(machine.emit_object(optimised_module(functions, machine, target)))
+    return bytes(machine.emit_object(optimised_module(text, machine)))
 
 
 def text_section(elf_bytes: bytes) -> bytes:
