@@ -7,7 +7,7 @@ from typing import Any
 
 from arenite_host.boards.link.frames import MAX_PAYLOAD, Frame, Kind, decode_reply, encode_request
 from arenite_host.boards.link.port import Port
-from arenite_host.boards.link.repl import INTERRUPT, NORMAL_MODE
+from arenite_host.boards.link.repl import reach_prompt
 from arenite_host.errors import BoardError, LinkError, UsageError
 
 _READY, _BUSY = b"~ready\n", b"~busy\n"
@@ -29,7 +29,8 @@ class RemoteError(BoardError):
 class Channel:
     def __init__(self, port: Port, patience: float) -> None:
         self._port = port
-        self._patience = patience
+        self._patience = patience * port.time_scale
+        self._first_prod_s = _FIRST_PROD_S * port.time_scale
         self._sequences = cycle(range(1, 256))
         self._pings = cycle(range(1, 256))
         self.is_sound = True
@@ -62,7 +63,8 @@ class Channel:
     def wake_agent(self) -> bool:
         """Start or resume serving. From the normal REPL, so that Ctrl-C always leads back to its prompt."""
         for _ in range(_ATTEMPTS):
-            self._port.write(INTERRUPT + NORMAL_MODE + b"_agent.serve()\r")
+            reach_prompt(self._port)
+            self._port.write(b"_agent.serve()\r")
             if self._port.read_until(_READY, b"NameError", timeout=1).endswith(_READY):
                 return True
         return False
@@ -82,7 +84,7 @@ class Channel:
         self._port.write(encoded)
         started = last_heartbeat = last_traffic = time.monotonic()
         reply = ping = None
-        silence = _FIRST_PROD_S
+        silence = self._first_prod_s
         restarts = 0
         while time.monotonic() < min(last_heartbeat + self._patience, started + _LONGEST_REQUEST_S):
             line = self._read_line(deadline=last_heartbeat + self._patience)
@@ -91,7 +93,7 @@ class Channel:
             if frame and frame.kind != Kind.PING:
                 reply = frame if frame.sequence == request.sequence else reply
             elif frame and frame.sequence == ping:
-                ping, last_traffic, silence = None, now, _FIRST_PROD_S
+                ping, last_traffic, silence = None, now, self._first_prod_s
                 if not reply:
                     self._port.write(encoded)
             elif line.endswith(_BUSY):

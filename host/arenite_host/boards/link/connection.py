@@ -5,17 +5,20 @@ import functools
 import time
 from collections.abc import Callable
 from importlib.resources import files
+from os.path import realpath
 from typing import TypeVar
 
 from arenite_host.boards.link.channel import Channel
 from arenite_host.boards.link.port import Port, PortGoneError, PortSettings
-from arenite_host.boards.link.repl import DELIVERED, END, INTERRUPT, NORMAL_MODE, GarbledError, RawRepl
+from arenite_host.boards.link.repl import DELIVERED, GarbledError, RawRepl, restart
 from arenite_host.codegen.mpy_cross import cross_compile
 from arenite_host.errors import BoardError, LinkError
 
 PATIENCE_S = 20.0
 """How long a board may be silent. With the waits that can follow, a dead one is reported within 30 s."""
+EMULATED_PICO_TIME_SCALE = 10
 _ABSENT_PORT_S = 3
+_PSEUDO_TERMINALS = ("/dev/pts/", "/dev/ttys")
 
 # A .mpy can only be imported from a filesystem, so one is mounted that holds the agent alone, in RAM.
 _MOUNTABLE = f"""import io,vfs
@@ -70,13 +73,12 @@ class Connection:
         """Restart the board's own program."""
         if self._port and self._was_entered:
             with contextlib.suppress(LinkError):
-                self._port.write(INTERRUPT + NORMAL_MODE + END)
-                self._port.read_until(b"soft reboot", timeout=1)
+                restart(self._port)
         self._drop_port()
 
     def _from_soft_reset(self, prepare: Callable[[Port, RawRepl], Result]) -> Result:
         started = time.monotonic()
-        deadline = started + self._patience
+        deadline = started + self._patience * self._settings.time_scale
         while True:
             try:
                 port = self._port = self._port or Port(self._settings)
@@ -84,7 +86,8 @@ class Connection:
                 repl = RawRepl(port)
                 repl.enter_afresh(deadline)
                 self._was_entered = True
-                repl.check_firmware()
+                if "RP2040" in repl.check_firmware() and realpath(port.name).startswith(_PSEUDO_TERMINALS):
+                    port.time_scale = EMULATED_PICO_TIME_SCALE
                 return prepare(port, repl)
             except PortGoneError:
                 self._drop_port()

@@ -1,5 +1,6 @@
 """A serial port whose every wait is bounded and whose every failure has its own message."""
 
+import contextlib
 import errno
 import sys
 import time
@@ -25,11 +26,14 @@ class PortSettings:
     baud: int = 115200
     dtr: bool | None = None
     rts: bool | None = None
+    time_scale: float = 1
+    """How many times slower than a physical one the board may be. Every wait for it is that much longer."""
 
 
 class Port:
     def __init__(self, settings: PortSettings) -> None:
         self.name = settings.name
+        self.time_scale = settings.time_scale
         self._pending = bytearray()
         self._printed = b""
         try:
@@ -49,7 +53,7 @@ class Port:
 
     def read_until(self, *markers: bytes, timeout: float) -> bytes:
         """What comes up to the end of the earliest marker, or all that came in the time."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout * self.time_scale
         searched = 0
         expired = False
         while True:
@@ -78,6 +82,11 @@ class Port:
         return "\n".join(f"    {line}" for line in lines if line)
 
     def close(self) -> None:
+        # Windows would drop DTR first, and RTS alone holds an ESP32 in reset.
+        if sys.platform == "win32":
+            with contextlib.suppress(OSError):
+                self._serial.rts = False
+                self._serial.dtr = False
         self._serial.close()
 
     def _gone(self, error: OSError) -> PortGoneError:

@@ -10,6 +10,7 @@ from arenite_host.errors import BoardError, LinkError
 
 RAW_MODE, NORMAL_MODE, INTERRUPT, END = b"\x01", b"\x02", b"\x03", b"\x04"
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+_PROMPT = b">>> "
 _REBOOTED = b"soft reboot"
 
 _OLDEST_FIRMWARE = {"": (1, 24), "ESP32S2": (1, 25), "NRF52": (1, 26)}
@@ -21,7 +22,10 @@ _PIECE_BYTES = 174  # 232 characters of base64, in a command that fits a 256-byt
 
 _IDENTIFY = """import sys
 _i=sys.implementation
-print(_i.name,'%d.%d.%d'%_i.version[:3],getattr(_i,'_machine',''))"""
+print(_i.name,'%d.%d.%d'%_i.version[:3],getattr(_i,'_machine',''))
+for _i in 'binascii','hashlib','json':
+ try:__import__(_i)
+ except ImportError:print(_i)"""
 # Collecting after each piece keeps what survives at the bottom of the heap, clear of the largest free block.
 _RECEIVER = f"""import gc
 from binascii import a2b_base64 as _d
@@ -35,6 +39,23 @@ DELIVERED = "_b.pop()"
 
 class GarbledError(LinkError):
     """A command kept failing, so an earlier one may have been damaged: start again from a soft reset."""
+
+
+def reach_prompt(port: Port) -> bool:
+    """Stop what is running, and wait for `>>> `. A program that reads the console is stopped only after it
+    has taken whatever came with the Ctrl-C, so nothing else may be sent until then."""
+    port.read_until(timeout=0)
+    port.write(INTERRUPT + NORMAL_MODE)
+    return port.read_until(_PROMPT, timeout=1).endswith(_PROMPT)
+
+
+def restart(port: Port) -> None:
+    """Soft-reset from the normal REPL, which runs boot.py and main.py."""
+    for _ in range(2):
+        if reach_prompt(port):
+            port.write(END)
+            if port.read_until(_REBOOTED, timeout=1).endswith(_REBOOTED):
+                return
 
 
 class RawRepl:
@@ -54,13 +75,14 @@ class RawRepl:
             self._port.note(printed)
             self._knock(deadline)
 
-    def check_firmware(self) -> None:
-        """An answer that condemns the firmware is believed only when it has come twice."""
+    def check_firmware(self) -> str:
+        """Gives its description. An answer that condemns the firmware is believed only when it has come twice."""
         identity = self._run(_IDENTIFY)
         if complaint := _complain_about(identity):
             if identity != self._run(_IDENTIFY):
                 raise GarbledError("its version came garbled")
             raise BoardError(f"{self._port.name} runs {complaint}")
+        return identity
 
     def deliver(self, data: bytes) -> None:
         """Leave `data` in the board's RAM, as `DELIVERED`."""
@@ -130,6 +152,7 @@ class RawRepl:
 
 
 def _complain_about(identity: str) -> str | None:
+    identity, *missing = identity.split("\n")
     found = re.fullmatch(r"micropython ((\d+)\.(\d+)\S*) ?(.*)", identity)
     if not found:
         return f"{identity.partition(' ')[0]!r}, not MicroPython. Install MicroPython on it."
@@ -138,4 +161,9 @@ def _complain_about(identity: str) -> str | None:
     if (int(found[2]), int(found[3])) < oldest:
         needed = ".".join(map(str, oldest))
         return f"MicroPython {found[1]}, which is too old. Update its firmware to {needed} or later."
+    if missing:
+        return (
+            f"MicroPython without {' and '.join(missing)}, which the serial link needs. Write a folder with "
+            "`arenite compile`, and copy that to the board with mpremote."
+        )
     return None
