@@ -127,7 +127,7 @@ def test_names_cannot_hold_terminal_escapes():
             change(
                 lambda model, main: main.tensors[1], sparsity=schema.generated("SparsityParameters", "T")()
             ),
-            "sparse",
+            "indices of the sparse tensor",
         ),
         (change(lambda model, main: model, subgraphs=[]), "subgraph 0, but has 0"),
     ],

@@ -6,8 +6,13 @@ MAX_FILE_BYTES = 64 << 20
 MAX_SOURCE_BYTES = 8 * MAX_FILE_BYTES
 """For a model that is written out as a C array."""
 MAX_TENSOR_BYTES = 64 << 20
-MAX_TOTAL_BYTES = 1 << 30
+MAX_TOTAL_BYTES = 1 << 28
 """For all of a model's tensors together."""
+MAX_COMPUTED_VALUES = 1 << 22
+"""In one tensor that is not a constant."""
+MAX_TOTAL_COMPUTED_VALUES = 1 << 25
+MAX_PRODUCTS = 1 << 30
+"""Multiply-accumulates and pooled values in one inference, counting a loop's body once."""
 MAX_ARENA_BYTES = 64 << 20
 MAX_TENSORS = 50_000
 MAX_OPERATORS = 10_000

@@ -13,6 +13,7 @@ from arenite_host.graph import limits, schema
 from arenite_host.graph.formats import require_model
 from arenite_host.graph.graph import Array, Graph, Operator, Quantisation, Shape, Tensor
 from arenite_host.graph.limits import require_at_most
+from arenite_host.graph.sparse import densified
 from arenite_host.graph.types import dtype_named
 from arenite_host.graph.wiring import check_wiring, damaged
 
@@ -35,9 +36,11 @@ def read_model(data: bytes) -> Graph:
 
 
 def has_outside_buffers(data: bytes) -> bool:
-    """Whether a sound model keeps constants after its flatbuffer, as tools for large models do."""
+    """Whether a sound model keeps constants other than whole and in its flatbuffer: after it, or sparsely."""
     model = schema.generated("Model").GetRootAs(data)
-    return any(_is_outside(model.Buffers(index)) for index in range(model.BuffersLength()))
+    main = model.Subgraphs(0)
+    is_sparse = any(main.Tensors(index).Sparsity() is not None for index in range(main.TensorsLength()))
+    return is_sparse or any(_is_outside(model.Buffers(index)) for index in range(model.BuffersLength()))
 
 
 def _is_outside(buffer: Any) -> bool:
@@ -156,7 +159,11 @@ class _Reader:
                 options["intermediates"] = [tensor(at) for at in indices(entry, "Intermediates")]
             inputs = [None if at == -1 else tensor(at) for at in indices(entry, "Inputs")]
             outputs = [tensor(at) for at in indices(entry, "Outputs")]
-            operators.append(Operator(kind, inputs, outputs, options, position))
+            # A sparse constant is dense once it has been read.
+            if kind == "DENSIFY" and inputs[0] and inputs[0].is_constant:
+                tensors[outputs[0].index] = inputs[0]
+            else:
+                operators.append(Operator(kind, inputs, outputs, options, position))
         ends = ([tensor(at) for at in indices(table, field)] for field in ("Inputs", "Outputs"))
         graph = Graph(next(ends), next(ends), operators, _text(table.Name()))
         for computed in graph.inputs + [output for op in operators for output in op.outputs]:
@@ -205,11 +212,8 @@ class _Reader:
         if (scaling := table.Quantization()) and scaling.ScaleLength():
             self.count_listed(scaling.ScaleLength())
             tensor.quantisation = _quantisation(scaling, name, shape)
-        if table.Sparsity() is not None:
-            raise ModelError(
-                f"tensor {name!r} is stored sparsely, and only dense tensors are read. "
-                "Convert the model again without tf.lite.Optimize.EXPERIMENTAL_SPARSITY."
-            )
+        if (sparsity := table.Sparsity()) is not None:
+            raw = densified(tensor, sparsity, raw)
         if (raw.size or not tensor.size) and not tensor.is_variable:
             tensor.data = _constant(tensor, raw)
         return tensor

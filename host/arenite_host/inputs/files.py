@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from arenite_host.errors import InputError
-from arenite_host.graph.graph import Array, Tensor
+from arenite_host.graph.graph import Array, Graph, Tensor
 from arenite_host.inputs.arrays import as_samples, block_sizes, read_npy, read_npz
 from arenite_host.inputs.conversion import Origin, Pixels, Values
 from arenite_host.inputs.labels import labels_of_array
@@ -39,7 +39,7 @@ class Batch:
 
 
 def read_batch(
-    path: Path, tensors: list[Tensor], values: Values | None, pixels: Pixels | None, rate: int | None
+    path: Path, graph: Graph, values: Values | None, pixels: Pixels | None, rate: int | None
 ) -> Batch:
     check_file(path)
     suffix = path.suffix.lower()
@@ -48,13 +48,13 @@ def read_batch(
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a known kind of samples. Its name must end in: {' '.join(SUFFIXES)}")
     if suffix == ".npz":
-        return batch_of_arrays(read_npz(path), tensors, path)
-    if len(tensors) != 1:
+        return batch_of_arrays(read_npz(path), graph, path)
+    if len(graph.inputs) != 1:
         raise InputError(
-            f"{path} can feed one input, but the model has {len(tensors)}. "
-            "Give an .npz that holds input0, input1, ..."
+            f"{path} can feed one input, but the model has {len(graph.inputs)}. "
+            f"Give an .npz that holds {_wanted(graph)}."
         )
-    (tensor,) = tensors
+    (tensor,) = graph.inputs
     if suffix == ".npy":
         return Batch([as_samples(read_npy(path), tensor, path)], "array")
     if suffix in _RAW:
@@ -71,18 +71,17 @@ def read_batch(
     return Batch([array], "sound", notes=notes, rate=rate)
 
 
-def batch_of_arrays(named: dict[str, Array], tensors: list[Tensor], source: object) -> Batch:
-    label_key = next((key for key in named if key.lower() == "y" or LABEL_HEADING.fullmatch(key)), None)
-    keys = _input_keys([key for key in named if key != label_key], tensors) or _input_keys([*named], tensors)
+def batch_of_arrays(named: dict[str, Array], graph: Graph, source: object) -> Batch:
+    tensors = graph.inputs
+    label_keys = [key for key in named if key.lower() == "y" or LABEL_HEADING.fullmatch(key)]
+    keys = _input_keys([key for key in named if key not in label_keys], graph) or _input_keys([*named], graph)
     if not keys:
-        raise InputError(
-            f"{source} holds {some(named) or 'nothing'}, but the model needs "
-            f"{some(f'input{index}' for index in range(len(tensors)))}."
-        )
+        raise InputError(f"{source} holds {some(named) or 'nothing'}, but the model needs {_wanted(graph)}.")
+    label_key = next((key for key in label_keys if key not in keys and _are_labels(key, named[key])), None)
     arrays = [
         as_samples(named[key], each, f"{key} in {source}") for key, each in zip(keys, tensors, strict=True)
     ]
-    labels = labels_of_array(named[label_key].tolist()) if label_key and label_key not in keys else None
+    labels = labels_of_array(named[label_key].tolist()) if label_key else None
     lengths = {key: len(array) for key, array in zip(keys, arrays, strict=True)}
     if label_key and labels is not None:
         if len(labels) == len(arrays[0]) or label_key.lower() != "y":
@@ -95,14 +94,29 @@ def batch_of_arrays(named: dict[str, Array], tensors: list[Tensor], source: obje
     return Batch(arrays, "array", labels)
 
 
-def _input_keys(keys: list[str], tensors: list[Tensor]) -> list[str] | None:
-    by_lower_case = {key.lower(): key for key in keys}
-    schemes = [[f"{stem}{index}" for index in range(len(tensors))] for stem in ("input", "input_", "arr_")]
-    for names in (*schemes, [tensor.name.lower() for tensor in tensors]):
-        if all(name in by_lower_case for name in names):
-            return [by_lower_case[name] for name in names]
-    rest = [key for key in keys if not key.lower().startswith("output")]
-    return rest if len(rest) == len(tensors) == 1 else None
+def _are_labels(key: str, array: Array) -> bool:
+    """`y` may as well be what a regression should give."""
+    if key.lower() != "y" or array.dtype.kind not in "iuf":
+        return True
+    rows = np.atleast_1d(array).reshape(len(np.atleast_1d(array)), -1) if array.size else np.zeros((0, 1))
+    return bool(np.all(rows == np.rint(rows)) if rows.shape[1] == 1 else np.allclose(rows.sum(axis=1), 1))
+
+
+def _wanted(graph: Graph) -> str:
+    return f"{some(f'input{index}' for index in range(len(graph.inputs)))} (or {some(graph.input_names)})"
+
+
+def _input_keys(keys: list[str], graph: Graph) -> list[str] | None:
+    count = len(graph.inputs)
+    ours, *others = ([f"{stem}{index}" for index in range(count)] for stem in ("input", "input_", "arr_"))
+    for names in (ours, graph.input_names, *others, [tensor.name for tensor in graph.inputs]):
+        for spelled in (str, str.lower):
+            by_spelling = {spelled(key): key for key in keys}
+            found = [by_spelling[spelled(name)] for name in names if spelled(name) in by_spelling]
+            if len(set(found)) == count:
+                return found
+    rest = [key for key in keys if not key.lower().startswith("output") and key not in graph.output_names]
+    return rest if len(rest) == count == 1 else None
 
 
 def _from_table(path: Path, tensor: Tensor) -> Batch:

@@ -7,6 +7,7 @@ import numpy as np
 import soundfile
 import soxr
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array, Tensor
@@ -22,13 +23,11 @@ def read_image(path: Path, tensor: Tensor) -> tuple[Array, list[str]]:
     try:
         # Pillow warns of damaged metadata, which the pixels do not depend on.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
+            image, notes = _in_bytes(path, ImageOps.exif_transpose(file), file)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} cannot be read as an image: {error}") from error
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     height, width, channels = _geometry(path, image, tensor)
-    mode, notes = _MODES[channels], []
+    mode = _MODES[channels]
     if image.has_transparency_data and mode != "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         notes.append("put white behind any transparent pixels")
@@ -39,6 +38,33 @@ def read_image(path: Path, tensor: Tensor) -> tuple[Array, list[str]]:
         image = image.resize((width, height), Image.Resampling.BILINEAR)
         notes.append(f"resized to {width} wide by {height} high")
     return np.asarray(image).reshape(1, *tensor.shape), notes
+
+
+def _in_bytes(path: Path, image: Image.Image, file: Image.Image) -> tuple[Image.Image, list[str]]:
+    """Pillow brings deep colour down to 8 bits itself, but clips deep grey."""
+    if image.mode[0] not in "IF":
+        return image, []
+    values = np.asarray(image)
+    if image.mode == "F" and values.min() >= 0 and values.max() <= 1:
+        pixels, note = np.rint(values * 255), "took floats from 0 to 1 as black to white"
+    elif image.mode == "I" and file.format == "PPM":
+        # Pillow has already stretched the file's own white to 65,535.
+        pixels, note = np.rint(values / 257), "brought deep grey down to 8 bits"
+    elif image.mode.startswith("I;16") or (image.mode == "I" and file.format == "PNG"):
+        (bits,) = file.tag_v2[BITSPERSAMPLE] if isinstance(file, TiffImageFile) else (16,)
+        pixels, note = values >> (bits - 8), f"kept the top 8 of each pixel's {bits} bits"
+    else:
+        raise InputError(
+            f"{path} holds {values.dtype} values from {values.min():g} to {values.max():g}, and nothing says "
+            "which are black and white. Save it with 8 or 16 unsigned bits, or as floats from 0 to 1; or save "
+            "the real values that the model takes as .npy."
+        )
+    if image.mode != "F" and values.any() and pixels.max() <= 1:
+        raise InputError(
+            f"{path} has deep pixels, but none above {values.max()}, so in 8 bits it would be black. "
+            "Stretch it to its format's whole range, or save the real values that the model takes as .npy."
+        )
+    return Image.fromarray(pixels.astype(np.uint8)), [note]
 
 
 def _geometry(path: Path, image: Image.Image, tensor: Tensor) -> tuple[int, int, int]:

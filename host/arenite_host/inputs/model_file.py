@@ -11,6 +11,7 @@ from arenite_host.graph.files import load_model as load_graph
 from arenite_host.graph.graph import Graph
 from arenite_host.inputs.edges import strip_edges
 from arenite_host.inputs.labels import read_labels
+from arenite_host.inputs.workload import check_workload
 from arenite_host.ops.open_shapes import settle_shapes
 from arenite_host.wording import counted
 
@@ -38,7 +39,8 @@ def load_model(
     """Read a .tflite, a .circle, or a C array of either. `labels` is the class names, or their file."""
     if io not in ("keep", "int8"):
         raise UsageError(f"io is {io!r}; it must be 'keep' or 'int8'.")
-    graph = settle_shapes(load_graph(Path(path)))
+    check_workload(graph := load_graph(Path(path)))
+    check_workload(graph := settle_shapes(graph))
     if io == "int8":
         graph = strip_edges(graph)
     return ModelFile(Path(path), graph, _class_names(labels, graph), io)

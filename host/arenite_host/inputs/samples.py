@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,8 @@ from arenite_host.errors import InputError, UsageError
 from arenite_host.graph.graph import Array
 from arenite_host.inputs.conversion import Converter, Pixels, Values
 from arenite_host.inputs.edges import quantised_core
-from arenite_host.inputs.files import SUFFIXES, Batch, batch_of_arrays, read_batch
+from arenite_host.inputs.files import Batch, batch_of_arrays, read_batch
+from arenite_host.inputs.folders import files_in
 from arenite_host.inputs.labels import read_labels
 from arenite_host.inputs.model_file import ModelFile, PathName
 from arenite_host.wording import counted, some
@@ -23,7 +23,6 @@ from arenite_host.wording import counted, some
 Source = PathName | Array | Mapping[str, Array]
 RATES = range(100, 384_001)
 _USUAL_RATE = 16_000
-_NOT_SAMPLES = re.compile(r"(readme|licen[cs]e|labels|classes|notes?)\.(txt|csv)", re.I)
 
 
 @dataclass
@@ -74,7 +73,7 @@ def load_samples(
     if rate is not None and rate not in RATES:
         raise UsageError(f"the rate is {rate:,} Hz; it must be from {RATES[0]:,} to {RATES[-1]:,}.")
     samples = Samples([], is_sequence=not reset)
-    read = functools.partial(read_batch, tensors=model.graph.inputs, values=values, pixels=pixels, rate=rate)
+    read = functools.partial(read_batch, graph=model.graph, values=values, pixels=pixels, rate=rate)
     named = [each for source in sources for each in _read(source, model, read, samples.warnings)]
     batches = [batch for _, batch in named]
     if rate is None:
@@ -126,42 +125,20 @@ def _given_truth(truth: PathName | Sequence[str | int], count: int) -> list[str]
 def _read(
     source: Source, model: ModelFile, read: Callable[[Path], Batch], warnings: list[str]
 ) -> Iterator[tuple[str, Batch]]:
-    tensors = model.graph.inputs
     if not isinstance(source, str | PathLike):
         arrays = source if isinstance(source, Mapping) else {"input0": source}
-        yield "array", batch_of_arrays({key: np.asarray(arrays[key]) for key in arrays}, tensors, "the data")
+        yield (
+            "array",
+            batch_of_arrays({key: np.asarray(arrays[key]) for key in arrays}, model.graph, "the data"),
+        )
     elif not (path := Path(source)).is_dir():
         yield path.name, read(path)
     else:
-        for file in _files_in(path, warnings):
+        for file in files_in(path, warnings):
             batch, within = read(file), file.relative_to(path)
             if batch.labels is None and within.parent.name:
                 batch.labels = [within.parent.name] * len(batch)
             yield within.as_posix(), batch
-
-
-def _files_in(folder: Path, warnings: list[str]) -> list[Path]:
-    """In the order that people number them, and without what file managers leave behind."""
-
-    def natural(path: Path) -> list[list[str | int]]:
-        pieces = (re.split(r"([0-9]+)", part.lower()) for part in path.relative_to(folder).parts)
-        return [[int(each) if at % 2 else each for at, each in enumerate(piece)] for piece in pieces]
-
-    visible = [
-        path
-        for path in sorted(sorted(folder.rglob("*")), key=natural)
-        if path.is_file()
-        and not any(part.startswith(".") or part == "__MACOSX" for part in path.relative_to(folder).parts)
-        and path.name.lower() not in ("thumbs.db", "desktop.ini")
-    ]
-    files = [
-        path for path in visible if path.suffix.lower() in SUFFIXES and not _NOT_SAMPLES.fullmatch(path.name)
-    ]
-    if not files:
-        raise InputError(f"{folder} holds no samples. Their names must end in: {' '.join(SUFFIXES)}")
-    if others := sorted(set(visible) - set(files)):
-        warnings.append(f"passed over {some((path.name for path in others), 3)} in {folder}: not samples.")
-    return files
 
 
 def _convert(batches: list[Batch], index: int, converter: Converter) -> Array:

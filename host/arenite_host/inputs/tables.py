@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array
 from arenite_host.inputs.layout import LABEL_HEADING, find_rows
@@ -11,7 +13,13 @@ from arenite_host.inputs.numbers import is_number, parse_numbers
 from arenite_host.inputs.text import Row, read_text, usual_width
 from arenite_host.wording import counted, some
 
-_BOOKKEEPING = re.compile(r"|id|idx|index|row|sample|t|time\b.*|time_.*|timestamp.*|unnamed.*|file.*", re.I)
+_BOOKKEEPING = re.compile(
+    r"|idx|index|row|time|time ?stamp.*|unnamed.*|file([ _]?(name|path))?"
+    r"|time[ _]?(\(.*\)|\[.*\]|[mun\u00b5]?s(ec(ond)?s?)?)",
+    re.I,
+)
+_DOUBTFUL = re.compile(r"id|sample|t|time\b.*|time_.*|file.*", re.I)
+"""Bookkeeping, or a temperature, a motor's current, a sample of sound or a time of flight."""
 
 
 @dataclass
@@ -45,7 +53,8 @@ def read_table(path: Path, widths: list[int]) -> Table:
         table.labels = [row.cells[label_column] for row in data]
         table.notes.append(f"took column {label_column + 1} as the labels")
     if unused := sorted(set(range(width)) - {*columns, label_column}):
-        table.notes.append(f"left out column {some(column + 1 for column in unused)}")
+        named = (f"{at + 1} ({header[at]})" if header and header[at] else at + 1 for at in unused)
+        table.notes.append(f"left out column {some(named)}")
     return table
 
 
@@ -68,8 +77,13 @@ def _choose_columns(
         if header:
             columns = [each for each in columns if not _BOOKKEEPING.fullmatch(header[each])]
         words = [each for each in columns if not any(is_number(row.cells[each]) for row in data)]
-        labels = labels or words
         columns = [each for each in columns if each not in words]
+        if header:
+            words = [each for each in words if not _DOUBTFUL.fullmatch(header[each])]
+            values = [each for each in columns if each not in labels]
+            unneeded = _unneeded(path, header, data, values, widths)
+            columns = [each for each in columns if each not in unneeded]
+        labels = labels or words
     if len(labels) > 1:
         raise InputError(
             f"{path}: any of columns {some(each + 1 for each in labels)} could be the labels. "
@@ -83,3 +97,35 @@ def _choose_columns(
             f"{widths[0]:,}.{hint if len(columns) > widths[0] else ''}"
         )
     return columns, labels[0] if labels else None
+
+
+def _unneeded(
+    path: Path, header: list[str], data: list[Row], columns: list[int], widths: list[int]
+) -> list[int]:
+    """The fewest columns of doubtful heading without which a row fits the model."""
+    doubtful = [each for each in columns if _DOUBTFUL.fullmatch(header[each])]
+    clocks = [each for each in doubtful if _ticks(data, each)]
+    # A capital T that does not tick is a temperature.
+    others = [each for each in doubtful if each not in clocks and header[each] != "T"]
+    left = len(columns) - len(clocks)
+    if clocks and left in widths and len(columns) in widths:
+        unclear = clocks
+    else:
+        surplus = next((count for count in range(len(others) + 1) if left - count in widths), len(others))
+        if surplus in (0, len(others)):
+            return clocks + others[:surplus]
+        unclear = others
+    raise InputError(
+        f"{path}: {some(repr(header[each]) for each in unclear)} could be a value, or only a time or a number "
+        "for the row. Head such a column 'time' or 'index', and give a value any other name."
+    )
+
+
+def _ticks(data: list[Row], column: int) -> bool:
+    """Whether it rises in nearly even steps, but for a few gaps and new starts."""
+    try:
+        steps = np.diff([float(row.cells[column].replace(",", ".")) for row in data])
+    except ValueError:
+        return False
+    usual = np.median(steps) if steps.size else 1
+    return bool(usual > 0 and np.sum(np.abs(steps - usual) > usual / 2) <= len(steps) / 4)
