@@ -14,7 +14,8 @@ def test_analyze_gives_sizes_layers_verdicts_and_a_picture(tmp_path):
     found = arenite("analyze", DIGITS, "--json", "--mhz", "100", "--plot", tmp_path / "plot.png").json
     assert found["macs"] == sum(layer["macs"] for layer in found["layers"]) == MACS
     assert found["instructions"] == sum(layer["instructions"] for layer in found["layers"]) > MACS
-    assert found["estimated_ms"] == pytest.approx(found["instructions"] * 1.4 / 100_000)
+    assert found["estimated_ms"] == pytest.approx(found["cycles"] / 100_000)
+    assert found["cycles"] > sum(layer["cycles"] for layer in found["layers"]) > found["instructions"]
     assert found["ram_bytes"] > found["arena_bytes"] + found["code_bytes"] + found["weight_bytes"]
     assert [board["fits"] for board in found["boards"]] == [True] * 6
     assert len(Image.open(tmp_path / "plot.png").getcolors(1 << 20)) > 100

@@ -1,9 +1,7 @@
 import pytest
 
 from arenite_host.compiler import compile as compiler
-from arenite_host.compiler.estimate import count_instructions
 from arenite_host.compiler.fit import compile_to_fit
-from arenite_host.errors import UsageError
 from arenite_host.program.target import TARGETS
 from tests.support.networks import Network
 
@@ -40,9 +38,20 @@ def test_a_second_compile_comes_from_the_cache_unless_the_model_changed(graph, m
         compile_to_fit(graph, M0, free_heap=None, largest_block=None)
 
 
-def test_instructions_are_counted_by_layer(graph):
-    reshape, product = count_instructions(graph, M0)
-    assert reshape == 0
-    assert product > 3 * 512 * 100  # A load, a multiply and an add for each weight.
-    with pytest.raises(UsageError, match="xtensawin"):
-        count_instructions(graph, TARGETS["xtensawin"])
+@pytest.mark.parametrize("damage", ["flipped", "cut", "empty", "swapped", "folder"])
+def test_a_damaged_file_in_the_cache_is_compiled_again(graph, tmp_path, damage):
+    def compiled(**options):
+        return compile_to_fit(graph, M0, free_heap=None, largest_block=None, **options)
+
+    first = compiled()
+    (path,) = (tmp_path / "models").iterdir()
+    content = bytearray(path.read_bytes())
+    content[content.index(first.image) + len(first.image) - 9] ^= 1
+    if damage == "swapped":
+        compiled(weights="paged")
+        (content,) = (each.read_bytes() for each in path.parent.iterdir() if each != path)
+    path.write_bytes({"cut": content[:-100], "empty": b""}.get(damage, content))
+    if damage == "folder":
+        path.unlink()
+        path.mkdir()
+    assert compiled().image == first.image

@@ -8,15 +8,12 @@ from arenite_host.boards.board import BoardInfo
 from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel, LayerInfo, TensorInfo, Weights
-from arenite_host.compiler.estimate import count_instructions
+from arenite_host.compiler.estimate import can_estimate, worst_case
 from arenite_host.errors import UsageError
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.program.target import TARGETS, find_target
 
 DEFAULT_TARGET = "armv6m"
-CYCLES_PER_INSTRUCTION = 1.4
-"""An assumption: on these cores a load, a store or a taken branch costs about two cycles, the rest one."""
-_CLOCKS_MHZ = {"armv6m": 125, "armv7m": 120, "armv7em": 150, "rv32imc": 160}
 
 
 def _popular(name: str, target: str, heap_kb: int, block_kb: int, flash_kb: int) -> BoardInfo:
@@ -37,6 +34,7 @@ POPULAR_BOARDS = (
 @dataclass(frozen=True)
 class LayerCost(LayerInfo):
     instructions: int | None
+    cycles: int | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +70,8 @@ class Analysis:
     estimated_ms: float | None
     layers: list[LayerCost]
     boards: list[Fit]
+    cycles: int | None = None
+    """Modelled, for the worst input, with the interpreter and paging."""
 
 
 def analyze(model: ModelFile, *, build: Build = AUTOMATIC, clock_mhz: float | None = None) -> Analysis:
@@ -80,12 +80,17 @@ def analyze(model: ModelFile, *, build: Build = AUTOMATIC, clock_mhz: float | No
         raise UsageError(f"the clock is {clock_mhz} MHz; it must be above 0.")
     target = find_target(build.target or DEFAULT_TARGET)
     compiled = compile_for_target(model, target, build)
-    counts: list[int | None] = [None] * len(compiled.layers)
-    total = estimated_ms = None
-    if target.name in _CLOCKS_MHZ:
-        counts = [*(counted := count_instructions(model.graph, target))]
-        total, clock_mhz = sum(counted), clock_mhz or _CLOCKS_MHZ[target.name]
-        estimated_ms = total * CYCLES_PER_INSTRUCTION / clock_mhz / 1000
+    layers = [LayerCost(**vars(each), instructions=None) for each in compiled.layers]
+    total = cycles = estimated_ms = None
+    if can_estimate(compiled):
+        estimate = worst_case(compiled)
+        total, cycles = estimate.instructions, estimate.cycles
+        layers = [
+            replace(layer, instructions=count.instructions, cycles=count.cycles)
+            for layer, count in zip(layers, estimate.layers, strict=True)
+        ]
+        clock_mhz = clock_mhz or target.cpu.clock_mhz
+        estimated_ms = cycles / clock_mhz / 1000 if clock_mhz else None
     return Analysis(
         model.path.name,
         target.name,
@@ -101,11 +106,9 @@ def analyze(model: ModelFile, *, build: Build = AUTOMATIC, clock_mhz: float | No
         total,
         clock_mhz,
         estimated_ms,
-        [
-            LayerCost(**vars(each), instructions=count)
-            for each, count in zip(compiled.layers, counts, strict=True)
-        ],
+        layers,
         _fits(model, [compiled] if replace(build, target=None) == AUTOMATIC else []),
+        cycles,
     )
 
 

@@ -1,16 +1,20 @@
 """Timing a model on a board."""
 
+import itertools
 from dataclasses import dataclass, replace
 
-from arenite_host.api.building import AUTOMATIC, Build
+from arenite_host.api.building import AUTOMATIC, Build, compile_for_board
 from arenite_host.api.loading import loaded, opened
 from arenite_host.api.running import Progress, Run, feed, instructions_in, run
 from arenite_host.boards.board import Board
+from arenite_host.compiler.compiled import CompiledModel
+from arenite_host.compiler.estimate import Estimate, Stopwatch, can_estimate
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.inputs.random import random_samples
 from arenite_host.inputs.samples import Samples
 
 _RUNS = 5
+_MOST_COUNTED = 25
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class LayerTime:
     macs: int
     time_us: float
     instructions: int | None
+    cycles: int | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Benchmark:
     macs: int
     layers: list[LayerTime]
     """From a second build that stops after every layer, so they add up to a little more than the whole."""
+    cycles: int | None = None
+    """Modelled on the host, with the interpreter and paging: the median for the samples."""
 
 
 def bench(
@@ -44,12 +51,27 @@ def bench(
     samples = samples or random_samples(model, _RUNS)
     with opened(board) as device:
         whole = run(model, samples, device, build=build, progress=progress)
+        deployed = compile_for_board(model, device.info(), build)
         with loaded(model, device, build, profile=True) as (info, traced, session):
             # The first inference may also set up state, and on the host it runs from cold caches.
             first_two = replace(samples, inputs=[array[:2] for array in samples.inputs])
             *_, times = feed(session, session.profile, first_two, None)
+    estimate = _median_estimate(deployed, samples) if can_estimate(deployed) else None
+    cycles = [each.cycles for each in estimate.layers] if estimate else [None] * len(times)
     layers = [
-        LayerTime(layer.index, layer.kind, layer.output_shape, layer.macs, time, instructions_in(time, info))
-        for layer, time in zip(traced.layers, times, strict=True)
+        LayerTime(
+            each.index, each.kind, each.output_shape, each.macs, time, instructions_in(time, info), count
+        )
+        for each, time, count in zip(traced.layers, times, cycles, strict=True)
     ]
-    return Benchmark(whole, traced.macs, layers)
+    return Benchmark(whole, traced.macs, layers, estimate.cycles if estimate else None)
+
+
+def _median_estimate(compiled: CompiledModel, samples: Samples) -> Estimate:
+    """Counting is slow, so of many samples it takes some, evenly spread."""
+    stopwatch, estimates = Stopwatch(compiled), []
+    for sample in itertools.islice(samples, 0, None, -(-len(samples) // _MOST_COUNTED)):
+        estimates.append(stopwatch.time(sample))
+        if not samples.is_sequence:
+            stopwatch.reset()
+    return sorted(estimates, key=lambda each: each.cycles)[len(estimates) // 2]

@@ -63,8 +63,8 @@ def _draw_arena(axes: Axes, analysis: Analysis) -> None:
 
 
 def _draw_cost(axes: Axes, analysis: Analysis) -> None:
-    layers, is_counted = analysis.layers, analysis.instructions is not None
-    costs = [(layer.instructions or 0) if is_counted else layer.macs for layer in layers]
+    layers, is_counted = analysis.layers, analysis.cycles is not None
+    costs = [(layer.cycles or 0) if is_counted else layer.macs for layer in layers]
     totals: dict[str, int] = {}
     for layer, cost in zip(layers, costs, strict=True):
         totals[layer.kind] = totals.get(layer.kind, 0) + cost
@@ -94,5 +94,5 @@ def _draw_cost(axes: Axes, analysis: Analysis) -> None:
         time = (
             f"an estimated {duration_text((analysis.estimated_ms or 0) * 1000)} at {analysis.clock_mhz:g} MHz"
         )
-        title = f"Instructions in each layer ({analysis.instructions:,} in all, {time})"
+        title = f"Modelled cycles in each layer ({analysis.cycles:,} in all, {time})"
     axes.set_title(title, loc="left", fontsize=10)

@@ -75,6 +75,29 @@ class Trace:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Neighbouring calls of one step, layer and lane."""
+
+    records: range
+    layer: int
+    lane: int
+
+
+@dataclass(frozen=True)
+class Listing:
+    """All that the host needs to run a model's machine code."""
+
+    code: bytes
+    body: bytes
+    """The image's records and constants."""
+    input_addresses: Sequence[int]
+    steps: Sequence[Sequence[Stretch]]
+    """Those of an inference, and then those of a reset."""
+    page_bytes: Sequence[int]
+    """What each step of an inference reads first."""
+
+
+@dataclass(frozen=True)
 class CompiledModel:
     target: Target
     weights: Weights
@@ -96,4 +119,5 @@ class CompiledModel:
     """All the heap that the loaded model holds, its code and the runtime included."""
     largest_block: int
     """The biggest single allocation that loading makes."""
+    listing: Listing
     trace: Trace | None = None

@@ -1,45 +1,143 @@
-"""Counts a model's instructions without a board."""
+"""Counts a compiled model's instructions and cycles without a board."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 
 from arenite_host.codegen.backend import backend_of
-from arenite_host.compiler.compile import Compilation
-from arenite_host.compiler.image import Body
+from arenite_host.codegen.machine import Count
+from arenite_host.compiler.compiled import CompiledModel, Stretch
 from arenite_host.errors import UsageError
-from arenite_host.graph.graph import Graph
-from arenite_host.program.target import Target
+from arenite_host.graph.graph import Array
+from arenite_host.program.memory import WORD
+
+# What the runtime's bytecode and littlefs take on a Pico, in cycles. `make bench TABLES=pico` checks them.
+_AN_INVOKE = 6_000
+_A_STEP = 2_500
+_TWO_LANES = 5_000
+_A_PAGE = 30_000
+_A_PAGED_BYTE = 26
 
 _MOST_STEPS = 10_000
 """A WHILE may never end on made-up input."""
+_COUNTED_WORK = 15_000_000
+"""A model with more MACs and outputs than this has only some steps of each layer counted."""
 
 
-def count_instructions(graph: Graph, target: Target) -> list[int]:
-    """What the kernels of each layer execute on one made-up input, with no paging and no interpreter."""
-    if not backend_of(target).can_emulate(target):
-        raise UsageError(f"instructions cannot be counted for {target.name}. Choose an Arm or RISC-V target.")
-    compilation = Compilation(graph, target, watch="layers")
-    planned = compilation.plan(compilation.layout("resident"), "resident")
-    plan, body = planned.plan, Body(planned.plan, planned.choices)
-    core = backend_of(target).machine(
-        target, compilation.kernels(planned).machine_code, bytes(body.data), plan.arena_bytes
-    )
-    counts = [0] * len(plan.program.layers)
+@dataclass(frozen=True)
+class Estimate:
+    layers: list[Count]
+    """Of the kernels alone. With two lanes, the cycles are the slower one's."""
+    runtime_cycles: int
+    """For the interpreter, and for paging."""
 
-    def run(step: int, stop: int) -> None:
-        for _ in range(stop - step + _MOST_STEPS):
-            if not 0 <= step < stop:
+    @property
+    def instructions(self) -> int:
+        return sum(layer.instructions for layer in self.layers)
+
+    @property
+    def cycles(self) -> int:
+        return sum(layer.cycles for layer in self.layers) + self.runtime_cycles
+
+
+def can_estimate(model: CompiledModel) -> bool:
+    return backend_of(model.target).can_emulate(model.target)
+
+
+def _runtime_cycles(stretches: Sequence[Stretch], page_bytes: int) -> int:
+    paging = _A_PAGE + _A_PAGED_BYTE * page_bytes if page_bytes else 0
+    return _A_STEP + paging + _TWO_LANES * any(each.lane for each in stretches)
+
+
+def _weights_of_steps(model: CompiledModel) -> list[int]:
+    """How many steps each stands for: 0 if it is left out. Only a layer's many like steps are sampled."""
+    work = model.macs + sum(int(np.prod(layer.output_shape)) for layer in model.layers)
+    every, steps = 1 + work // _COUNTED_WORK, model.listing.steps[: len(model.listing.page_bytes)]
+    alike = defaultdict(list)
+    for number, stretches in enumerate(steps):
+        layers = {each.layer for each in stretches}
+        if len(layers) == 1 and model.layers[min(layers)].kind not in ("WHILE", "IF"):
+            alike[min(layers)].append(number)
+    weights = [1] * len(steps)
+    for numbers in alike.values():
+        for start in range(0, len(numbers), every):
+            group = numbers[start : start + every]
+            for number in group:
+                weights[number] = len(group) * (number == group[len(group) // 2])
+    return weights
+
+
+class Stopwatch:
+    """A model on an emulated CPU, with its state kept from one inference to the next."""
+
+    def __init__(self, model: CompiledModel) -> None:
+        if not can_estimate(model):
+            raise UsageError(f"cycles cannot be counted for {model.target.name} without a board.")
+        self._model, self._listing = model, model.listing
+        self.machine = backend_of(model.target).machine(
+            model.target, self._listing.code, self._listing.body, model.arena_bytes
+        )
+        self._weights = _weights_of_steps(model)
+        self._is_cancelled = threading.Event()
+        self.reset()
+
+    def reset(self) -> None:
+        step = len(self._weights)
+        while step < len(self._listing.steps):
+            status = next(filter(None, map(self._run, self._listing.steps[step])), 0)
+            step = status - 1 if status > 0 else step + 1
+
+    def _run(self, stretch: Stretch) -> int:
+        """The step is cut short after it, for the moment."""
+        end = self.machine.image + stretch.records.stop
+        following = self.machine.read(end, WORD)
+        self.machine.write(end, bytes(WORD))
+        status = self.machine.run(stretch.records.start)
+        self.machine.write(end, following)
+        return status
+
+    def time(self, inputs: Sequence[Array]) -> Estimate:
+        for address, values in zip(self._listing.input_addresses, inputs, strict=True):
+            self.machine.write(self.machine.arena + address, values.tobytes())
+        # In this thread, a signal's exception would be raised inside the emulator's callback, and lost.
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(self._invoke).result()
+            except BaseException:
+                self._is_cancelled.set()
+                raise
+
+    def _invoke(self) -> Estimate:
+        instructions, cycles = Counter[int](), Counter[int]()
+        step, runtime, before = 0, _AN_INVOKE, self.machine.count()
+        for _ in range(len(self._weights) + _MOST_STEPS):
+            if step >= len(self._weights) or self._is_cancelled.is_set():
                 break
-            before = core.count().instructions
-            status = core.run(body.steps[step][0])
-            if step < len(plan.invoke):
-                counts[plan.invoke[step].layer] += core.count().instructions - before
-            step = status - 1 if status > 0 else step + 1 if status == 0 else -1
+            stretches, weight, status = self._listing.steps[step], self._weights[step], 0
+            runtime += _runtime_cycles(stretches, self._listing.page_bytes[step])
+            first_lane = 0
+            for stretch in stretches if weight else ():
+                status, after = self._run(stretch), self.machine.count()
+                spent = after.cycles - before.cycles
+                instructions[stretch.layer] += weight * (after.instructions - before.instructions)
+                cycles[stretch.layer] += weight * max(spent - first_lane, 0)
+                before, first_lane = after, spent if stretch.lane == 1 else 0
+                if status:
+                    break
+            # Made-up input may be at fault, and the layers after that still have a cost.
+            step = status - 1 if status > 0 else step + 1
+        layers = range(len(self._model.layers))
+        return Estimate([Count(instructions[each], cycles[each]) for each in layers], runtime)
 
-    run(len(plan.invoke), len(body.steps))
+
+def worst_case(model: CompiledModel) -> Estimate:
     random = np.random.default_rng(0)
-    for tensor, access in zip(graph.inputs, plan.program.inputs, strict=True):
-        # An input that is not quantised may be an index or a count, for which zero is safest.
-        values = random.bytes(access.size) if tensor.scale else bytes(access.size)
-        core.write(core.arena + plan.address_of(access), values)
-    run(0, len(plan.invoke))
-    return counts
+    # An input that is not quantised may be an index or a count, for which zero is safest.
+    data = [random.bytes(each.nbytes) if each.scale else bytes(each.nbytes) for each in model.inputs]
+    return Stopwatch(model).time(
+        [info.from_bytes(each) for info, each in zip(model.inputs, data, strict=True)]
+    )

@@ -20,6 +20,7 @@ from arenite_host.program.target import Target
 _LOADING_BYTES = 4096
 """What loading needs for a moment, beyond what the model then holds."""
 _CACHED_MODELS = 200
+_SEAL_BYTES = 32
 
 
 @functools.cache
@@ -31,10 +32,25 @@ def _compiler_version() -> bytes:
     return digest.digest()
 
 
+def _seal(path: Path, stored: bytes) -> bytes:
+    """It covers the name too, so that another model's whole file is as damaged as a torn one."""
+    return hashlib.sha256(path.name.encode() + stored).digest()
+
+
+def _fetch(path: Path) -> CompiledModel | None:
+    with contextlib.suppress(OSError):
+        content = path.read_bytes()
+        if content[:_SEAL_BYTES] == _seal(path, stored := content[_SEAL_BYTES:]):
+            model: CompiledModel = pickle.loads(stored)
+            return model
+    return None
+
+
 def _store(path: Path, model: CompiledModel) -> None:
     path.parent.mkdir(exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}-{id(model)}")
-    partial.write_bytes(pickle.dumps(model))
+    stored = pickle.dumps(model)
+    partial.write_bytes(_seal(path, stored) + stored)
     partial.replace(path)
     for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-_CACHED_MODELS]:
         old.unlink()
@@ -55,8 +71,7 @@ def compile_to_fit(
     """Weights are resident if that fits and `weights` does not say. A limit of None is no limit."""
     request = graph, target, free_heap, largest_block, weights, ram, tuple(labels), trace, profile
     path = cache_dir() / "models" / hashlib.sha256(_compiler_version() + pickle.dumps(request)).hexdigest()
-    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-        cached: CompiledModel = pickle.loads(path.read_bytes())
+    if cached := _fetch(path):
         return cached
 
     # LLVM is slow to import, and a cached model does without it.

@@ -38,6 +38,7 @@ class Body:
         self.faults: dict[str, int] = {}
         self.steps: list[tuple[int, int, int]] = []
         """The offset in `data`, the address when paged in, and the bytes to read first."""
+        self.records: dict[Placed, range] = {}
         self._choices = choices
         steps = plan.invoke + plan.reset
         self._labels = {label: number for number, step in enumerate(steps) for label in step.labels}
@@ -58,7 +59,9 @@ class Body:
             address = window.start + len(self.data) - page_start if window else 0
             self.steps.append((len(self.data), address, len(step.page or ())))
             for placed in step.running:
-                self.data += self._record(placed, offsets)
+                record = self._record(placed, offsets)
+                self.records[placed] = range(len(self.data), len(self.data) + len(record))
+                self.data += record
             self.data += bytes(WORD)
         for data, offset in offsets.items():
             self.data += bytes(offset - len(self.data)) + _padded(data)

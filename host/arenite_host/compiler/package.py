@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from arenite_host.codegen.module import KernelModule
 from arenite_host.compiler.compiled import CompiledModel, LayerInfo, TensorInfo, Trace, Weights
 from arenite_host.compiler.image import Body, Description, write_image
+from arenite_host.compiler.listing import list_plan
 from arenite_host.compiler.planning.overlap import in_place_distance
 from arenite_host.compiler.planning.paging import constant_bytes
 from arenite_host.compiler.planning.plan import Placed
@@ -95,6 +96,7 @@ def package(
         weight_bytes=sum(layer.weight_bytes for layer in layers),
         ram_bytes=ram,
         largest_block=max(plan.paged_bytes, resident_bytes, len(kernels.content)),
+        listing=list_plan(plan, body, kernels.machine_code),
         trace=None
         if watch == "nothing"
         else Trace([step.layer for step in plan.invoke], planned.taps, tensors),

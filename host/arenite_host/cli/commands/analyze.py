@@ -34,20 +34,22 @@ def _report(found: Analysis) -> None:
             say(f"{role} {index}: {tensor_text(info)}")
     say()
     table(
-        [">#", "operator", "output", ">MACs", ">weights", ">arena", ">instructions", "placement"],
+        [">#", "operator", "output", ">MACs", ">weights", ">arena", ">cycles", "placement"],
         [
             (
                 *(each.index, each.kind, shape_text(each.output_shape), each.macs or None),
-                *(each.weight_bytes or None, each.arena_bytes, each.instructions, each.placement),
+                *(each.weight_bytes or None, each.arena_bytes, each.cycles, each.placement),
             )
             for each in found.layers
         ],
     )
     say()
-    say(
-        f"Work   {found.macs:,} MACs"
-        + (f" in {found.instructions:,} instructions" if found.instructions else "")
+    cost = (
+        f" in {found.cycles:,} modelled cycles at worst ({found.instructions:,} instructions)"
+        if found.cycles
+        else ""
     )
+    say(f"Work   {found.macs:,} MACs{cost}")
     if found.estimated_ms:
         time = duration_text(found.estimated_ms * 1000)
         say(f"Time   about {time} at {found.clock_mhz:g} MHz (an estimate, not measured)")

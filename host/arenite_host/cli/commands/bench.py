@@ -22,7 +22,9 @@ def main(arguments: Namespace) -> None:
     with meter() as shown, connector(arguments, shown.sending)(arguments.board) as board:
         benchmark = api.bench(model, board, samples=samples, build=build, progress=shown.running)
     if arguments.json:
-        print_json(measured(benchmark.run), macs=benchmark.macs, layers=benchmark.layers)
+        print_json(
+            measured(benchmark.run), macs=benchmark.macs, cycles=benchmark.cycles, layers=benchmark.layers
+        )
     else:
         _report(benchmark)
 
@@ -36,12 +38,14 @@ def _report(found: Benchmark) -> None:
             "operator",
             "output",
             ">MACs",
+            *[">cycles"] * (found.cycles is not None),
             *([">instructions", ">per MAC"] if is_counted else [">time"]),
             ">share",
         ],
         [
             (
                 *(each.index, each.kind, shape_text(each.output_shape), each.macs or None),
+                *[each.cycles] * (found.cycles is not None),
                 *(
                     (each.instructions, per_mac(each.instructions, each.macs))
                     if is_counted
@@ -55,5 +59,7 @@ def _report(found: Benchmark) -> None:
     each_mac = per_mac(whole.instructions, found.macs)
     cost = cost_text(whole.time_us, whole.instructions) + (f", {each_mac} per MAC" if each_mac else "")
     say(f"\ninvoke() on {whole.board} ({whole.target}, weights {whole.weights}): {cost}")
+    if found.cycles is not None:
+        say(f"Cycles: {found.cycles:,} (modelled, with the interpreter and paging)")
     held = "" if whole.heap_held is None else f"{whole.heap_held:,} bytes of heap held, "
     say(f"RAM: {held}{whole.ram_bytes:,} bytes predicted")

@@ -20,6 +20,8 @@ class Placed:
     time: int
     role: Literal["run", "elided", "slide"] = "run"
     """An elided copy is already in place. A slide moves streamed rows to the start of their room."""
+    lane: int = 0
+    """1 or 2 for a call that may run at the same time as those of the other lane of its step."""
 
 
 @dataclass(eq=False)

@@ -1,0 +1,25 @@
+"""Where a compiled model's calls lie, so that the host can run them and tell what each layer costs."""
+
+import itertools
+
+from arenite_host.compiler.compiled import Listing, Stretch
+from arenite_host.compiler.image import Body
+from arenite_host.compiler.planning.plan import Plan, Step
+
+
+def _stretches(step: Step, body: Body) -> list[Stretch]:
+    found = []
+    for (layer, lane), group in itertools.groupby(step.running, lambda placed: (placed.layer, placed.lane)):
+        records = [body.records[placed] for placed in group]
+        found.append(Stretch(range(records[0].start, records[-1].stop), layer, lane))
+    return found
+
+
+def list_plan(plan: Plan, body: Body, code: bytes) -> Listing:
+    return Listing(
+        code,
+        bytes(body.data),
+        [plan.address_of(access) for access in plan.program.inputs],
+        [_stretches(step, body) for step in plan.invoke + plan.reset],
+        [len(step.page or ()) for step in plan.invoke],
+    )
