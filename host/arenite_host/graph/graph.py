@@ -130,6 +130,8 @@ class Graph:
     input_keys: tuple[str, ...] = ()
     output_keys: tuple[str, ...] = ()
     """What the file's signature calls each input and output, in the graph's order. Empty without one."""
+    extensions: tuple[Any, ...] = ()
+    """What is compiled with it, such as a pipeline's stages: see `compiler/extension.py`."""
 
     @property
     def input_names(self) -> tuple[str, ...]:
