@@ -81,7 +81,7 @@ def samples(parser: ArgumentParser, can_be_random: bool = True) -> None:
 def board(parser: ArgumentParser, default: str | None) -> None:
     """Without a default, any number of boards may be given."""
     add = parser.add_argument_group("the board").add_argument
-    kinds = "sim, auto, a port, a pyserial URL, qemu:m0, qemu:m4 or qemu:rv32"
+    kinds = "sim, auto, a port, a pyserial URL, pico, or a QEMU board such as qemu:m4"
     if default:
         add("-b", "--board", default=default, metavar="B", help=f"{kinds} (default: {default})")
     else:

@@ -50,7 +50,7 @@ def make_parser() -> ArgumentParser:
     _compile(command("compile", "write a folder for mpremote cp or mip install", "MODEL --target T -o DIR"))
     _quantize(command("quantize", "turn a float model into an int8 one", "FLOAT_MODEL -i INPUTS -o MODEL"))
     _simulate(command("simulate", "run a board's script on this computer", "SCRIPT MODEL...", has_json=False))
-    _emulate(command("emulate", "start an emulated board, and print its port", "m0|m4|rv32", has_json=False))
+    _emulate(command("emulate", "start an emulated board, and print its port", "BOARD", has_json=False))
     options.board(command("boards", "list boards, with their free memory and models", ""), None)
     _remove(command("remove", "delete a model from a board", "NAME"))
     _ops(command("ops", "list the operators that run", "[OPERATOR...]"))
@@ -134,7 +134,13 @@ def _simulate(parser: ArgumentParser) -> None:
 
 def _emulate(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "core", type=lambda text: text.lower().removeprefix("qemu:"), choices=["m0", "m4", "rv32"]
+        "core",
+        metavar="BOARD",
+        type=lambda text: text.strip().lower().removeprefix("qemu:"),
+        help="pico, which runs stock firmware; or a QEMU board, such as m0, m4 or rv32",
+    )
+    parser.add_argument(
+        "--firmware", metavar="FILE.uf2", help="for pico (default: built from Debian's packages)"
     )
     options.heap(parser.add_argument)
 
