@@ -1,5 +1,6 @@
 """How often a classifier is right."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -47,6 +48,7 @@ def true_classes(model: ModelFile, truth: Sequence[str]) -> list[int]:
     for spelled in (str, _loosely):
         by_name = {spelled(name): index for index, name in enumerate(names)}
         if all(spelled(label) in by_name for label in distinct):
+            _require_one_class_each([spelled(name) for name in names], {*map(spelled, distinct)})
             return [by_name[spelled(label)] for label in truth]
     numbers = {label: label.partition(".")[0] for label in distinct if not label.partition(".")[2].strip("0")}
     if len(numbers) == len(distinct) and all(map(str.isdecimal, numbers.values())):
@@ -62,6 +64,16 @@ def true_classes(model: ModelFile, truth: Sequence[str]) -> list[int]:
         f"the samples have {counted(len(distinct), 'label')} ({some(distinct, 4)}), but nothing says which "
         "output each stands for. Give --labels, a file of the class names in the model's order."
     )
+
+
+def _require_one_class_each(names: list[str], labels: set[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1 and name in labels:
+            classes = some(index for index, each in enumerate(names) if each == name)
+            raise InputError(
+                f"classes {classes} are each named {name!r}, so that label could be any of them. "
+                "Give each class a name of its own, or label the samples by number."
+            )
 
 
 def _loosely(name: str) -> str:
