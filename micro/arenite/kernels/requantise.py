@@ -1,14 +1,10 @@
-"""From a sum of products to an output value. The host picks a form that it has proved exact for the layer."""
+"""From a sum of products to an output value. The host picks a kind that it has proved exact for the layer."""
 
 from arenite.kernels.fixed_point import clamp, rescale
 from arenite.kernels.intrinsics import multiply_high
-from arenite.kernels.lang import Int32Ptr, is_below, shift_right_unsigned, unrolled
+from arenite.kernels.lang import Int32Ptr, Record, Static, is_below, shift_right_unsigned, unrolled
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Constants = Int32Ptr | list[int]
-    Rounding = tuple[int, int, int]
-    """A form, and the lowest and highest output."""
+Constants = Int32Ptr | list[int]
 
 GENERAL = 0
 """Always right. A channel has a multiplier, a shift and the zero point."""
@@ -28,45 +24,60 @@ FITTED_BITS = 24
 FINE_BITS = 11
 
 
-def channel_constants(words: Int32Ptr, form: int) -> "Constants":
+class Rounding(Record):
+    kind: Static
+    low: int
+    high: int
+    variant: Static = 0
+    """Only layers that agree on it share a kernel, so that what else they agree on is folded."""
+
+
+def _is_fitted(kind: int) -> int:
+    return kind == FITTED or kind == FITTED_SIGNED
+
+
+def channel_constants(words: Int32Ptr, kind: int) -> Constants:
     """In registers, on the cores that have enough."""
-    if form == GENERAL or form >= FITTED:
+    if kind == GENERAL or _is_fitted(kind):
         return words
-    return [words[i] for i in unrolled(WORDS[form])]
+    return [words[i] for i in unrolled(WORDS[kind])]
 
 
-def requantise(total: int, constants: "Constants", rounding: "Rounding", gain: int = 0) -> int:
+def requantised(total: int, constants: Constants, rounding: Rounding, gain: int = 0) -> int:
     """`total` is the sum times 2**gain. Only the bits of the output's type are meaningful in the result."""
-    form, low, high = rounding
-    if form == GENERAL:
-        return clamp(rescale(total >> gain, constants[0], constants[1]) + constants[2], low, high)
-    if form >= FITTED:
+    if rounding.kind == GENERAL:
+        value = rescale(total >> gain, constants[0], constants[1]) + constants[2]
+        return clamp(value, rounding.low, rounding.high)
+    if _is_fitted(rounding.kind):
         return _fitted(total >> gain, constants, rounding)
-    if form == ONE_SHIFT_SKIPPING:
-        result = low
+    if rounding.kind == ONE_SHIFT_SKIPPING:
+        result = rounding.low
         if total >= 0:
-            result = min(_one_shift(total, constants, constants[1], gain), high)
+            result = min(_one_shift(total, constants, constants[1], gain), rounding.high)
         return result
-    offset = constants[1] + ((total >> 31) << 1) if form == ONE_SHIFT_SIGNED else constants[1]
-    return clamp(_one_shift(total, constants, offset, gain), low, high)
+    offset = constants[1] + ((total >> 31) << 1) if rounding.kind == ONE_SHIFT_SIGNED else constants[1]
+    return clamp(_one_shift(total, constants, offset, gain), rounding.low, rounding.high)
 
 
-def _one_shift(total: int, constants: "Constants", offset: int, gain: int) -> int:
+def requantise(total: int, constants: Constants, rounding: tuple[int, int, int]) -> int:
+    return requantised(total, constants, Rounding(rounding[0], rounding[1], rounding[2]))
+
+
+def _one_shift(total: int, constants: Constants, offset: int, gain: int) -> int:
     quadrupled = total >> (gain - 2) if gain > 2 else total << (2 - gain)
     return (multiply_high(quadrupled, constants[0]) + offset) >> constants[2]
 
 
-def _fitted(total: int, constants: "Constants", rounding: "Rounding") -> int:
-    form, low, high = rounding
+def _fitted(total: int, constants: Constants, rounding: Rounding) -> int:
     if total < 0:
-        result = low
+        result = rounding.low
     elif is_below(total, constants[0]):
         line = total * constants[1] + shift_right_unsigned(total * constants[2], FINE_BITS)
-        if form == FITTED_SIGNED and total < constants[4]:
+        if rounding.kind == FITTED_SIGNED and total < constants[4]:
             line += constants[5]
         else:
             line += constants[3]
         result = line >> FITTED_BITS
     else:
-        result = high
+        result = rounding.high
     return result

@@ -1,79 +1,94 @@
 """Copies the part of a feature map under a filter into one row, with padding where it hangs over the edge."""
 
-from arenite.kernels.lang import Int32Ptr, UInt8Ptr, UInt16Ptr, is_below, unrolled
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Image = tuple[UInt8Ptr, int, int, int, int]
-    """Its values, height, width and channels, and a word of its padding."""
-    Taps = tuple[int, int, int, int]
-    """How many there are down and across, and how far apart."""
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, UInt16Ptr, is_below, unrolled
 
 
-def _units(bytes_: UInt8Ptr, unit: int) -> "UInt8Ptr | UInt16Ptr | Int32Ptr":
+class Windows(Record):
+    """Where a filter goes on a map."""
+
+    height: int
+    width: int
+    pixel_bytes: int
+    top: int
+    left: int
+    last_x: int
+    """The first window starts at `top` and `left`, and the last of each row at this column."""
+    stride_y: int
+    stride_x: int
+    down: int
+    across: int
+    """The filter's taps."""
+    dilation_y: int
+    dilation_x: int
+    padding: int
+    """A word of it."""
+    unit: Static
+    """The bytes moved at once."""
+    row_unroll: Static
+    tap_unroll: Static
+    """The moves written out, for a row of taps and for one tap. If negative it is all, and there is no loop.
+
+    With none for a row, its taps are spaced apart. With none for a tap, no window needs padding.
+    """
+
+
+def _units(bytes_: UInt8Ptr, unit: int) -> UInt8Ptr | UInt16Ptr | Int32Ptr:
     return Int32Ptr(bytes_) if unit == 4 else UInt16Ptr(bytes_) if unit == 2 else bytes_
 
 
-def _copy(src: UInt8Ptr, dst: UInt8Ptr, count: int, unit: int, burst: int) -> UInt8Ptr:
-    """A negative burst is the whole count, so there is no loop."""
-    end = dst + (count if burst > 0 else -burst * unit)
+def _copy(src: UInt8Ptr, dst: UInt8Ptr, count: int, unit: int, unroll: int) -> UInt8Ptr:
+    end = dst + (count if unroll > 0 else -unroll * unit)
     while True:
-        for i in unrolled(abs(burst)):
+        for i in unrolled(abs(unroll)):
             _units(dst, unit)[i] = _units(src, unit)[i]
-        src += burst * unit
-        dst += burst * unit
-        if burst < 0 or dst == end:
+        src += unroll * unit
+        dst += unroll * unit
+        if unroll < 0 or dst == end:
             break
     return end
 
 
-def _pad(word: int, dst: UInt8Ptr, count: int, unit: int, burst: int) -> UInt8Ptr:
+def _pad(dst: UInt8Ptr, count: int, windows: Windows) -> UInt8Ptr:
     end = dst + count
     while True:
-        for i in unrolled(burst):
-            _units(dst, unit)[i] = word
-        dst += burst * unit
+        for i in unrolled(abs(windows.tap_unroll)):
+            _units(dst, windows.unit)[i] = windows.padding
+        dst += abs(windows.tap_unroll) * windows.unit
         if dst == end:
             break
     return end
 
 
-def gather_window(
-    dst: UInt8Ptr, image: "Image", y: int, x: int, taps: "Taps", moves: "tuple[int, int, int]"
-) -> None:
-    """`moves` is the bytes moved at once, and how many moves are unrolled in a row of taps and in one tap.
-
-    With no burst for a row, its taps are spaced apart. With none for a tap, no window needs padding.
-    """
-    src, height, width, channels, padding = image
-    down, across, dilation_y, dilation_x = taps
-    unit, run_burst, tap_burst = moves
-    row_bytes, run = width * channels, across * channels
-    row = src + y * row_bytes + x * channels
-    end = dst + down * run
-    if not tap_burst or (
-        run_burst and (y | x | (height - 1 - (down - 1) * dilation_y - y) | (width - across - x)) >= 0
-    ):
+def gather_window(dst: UInt8Ptr, src: UInt8Ptr, y: int, x: int, windows: Windows) -> None:
+    pixel_bytes, dilation_y = windows.pixel_bytes, windows.dilation_y
+    row_bytes, run = windows.width * pixel_bytes, windows.across * pixel_bytes
+    row = src + y * row_bytes + x * pixel_bytes
+    end = dst + windows.down * run
+    below, beside = (
+        windows.height - 1 - (windows.down - 1) * dilation_y - y,
+        windows.width - windows.across - x,
+    )
+    if not windows.tap_unroll or (windows.row_unroll and (y | x | below | beside) >= 0):
         while True:
-            dst = _copy(row, dst, run, unit, run_burst)
+            dst = _copy(row, dst, run, windows.unit, windows.row_unroll)
             row += dilation_y * row_bytes
             if dst == end:
                 break
     else:
         while True:
-            if is_below(y, height):
+            if is_below(y, windows.height):
                 tap, tap_x, row_end = row, x, dst + run
                 while True:
-                    if is_below(tap_x, width):
-                        dst = _copy(tap, dst, channels, unit, tap_burst)
+                    if is_below(tap_x, windows.width):
+                        dst = _copy(tap, dst, pixel_bytes, windows.unit, windows.tap_unroll)
                     else:
-                        dst = _pad(padding, dst, channels, unit, abs(tap_burst))
-                    tap += dilation_x * channels
-                    tap_x += dilation_x
+                        dst = _pad(dst, pixel_bytes, windows)
+                    tap += windows.dilation_x * pixel_bytes
+                    tap_x += windows.dilation_x
                     if dst == row_end:
                         break
             else:
-                dst = _pad(padding, dst, run, unit, abs(tap_burst))
+                dst = _pad(dst, run, windows)
             y += dilation_y
             row += dilation_y * row_bytes
             if dst == end:

@@ -10,7 +10,6 @@ from arenite_host.ops.definition import Definition, Lower
 from arenite_host.ops.linear import layouts, references, rules
 from arenite_host.ops.linear.convolution import lower_convolution
 from arenite_host.ops.linear.dense import lower_fully_connected
-from arenite_host.ops.linear.depthwise import lower_depthwise
 from arenite_host.ops.linear.geometry import Window, matrix_sizes, operands
 from arenite_host.ops.linear.scaling import single_rounding_scale
 from arenite_host.ops.lowering import Lowering
@@ -98,7 +97,7 @@ DEFINITIONS = [
         "DEPTHWISE_CONV_2D",
         [*_EIGHT_BIT, "int16, int8, int64? -> int16"],
         references.depthwise_convolution,
-        _lower_by(layouts.lower_any_convolution, lower_depthwise),
+        _lower_by(layouts.lower_any_convolution, lower_convolution),
         [*_CONVOLUTION_RULES, rules.DEPTH_MULTIPLIER],
         _window_shapes,
         _macs,

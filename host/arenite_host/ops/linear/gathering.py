@@ -2,12 +2,14 @@
 
 import math
 
+from arenite.kernels.windows import Windows
+from arenite_host.ops.linear.cost import Operations, keeps_variables_in_memory, loop
 from arenite_host.ops.linear.geometry import Window
+from arenite_host.ops.linear.product import Product
 from arenite_host.program.memory import WORD
-from arenite_host.program.target import Target
 
-_LONGEST_BURST = 12
-_SHORT_BURST = 4
+_LONGEST_UNROLL = 12
+_SHORT_UNROLL = 4
 
 
 def row_step(window: Window) -> int | None:
@@ -20,34 +22,45 @@ def row_step(window: Window) -> int | None:
     return window.stride_y * window.in_width * window.in_channels if is_whole_rows else None
 
 
-def _burst(count: int, most: int) -> int:
-    """As kernels/windows.py takes it: negative if it is the whole count. Round counts share their code."""
-    burst = max(each for each in range(1, most + 1) if count % each == 0)
-    return -count if burst == count and count % _SHORT_BURST else burst
+def _unroll(count: int, most: int) -> int:
+    """Negative if it is the whole count. Round counts share their code."""
+    unroll = max(each for each in range(1, most + 1) if count % each == 0)
+    return -count if unroll == count and count % _SHORT_UNROLL else unroll
 
 
-def gathering_arguments(window: Window, depth: int, zero_point: int, target: Target) -> dict[str, int]:
-    """Those of `convolve` that are the same for all of a layer's calls. `depth` is a row's padded length."""
-    unit = math.gcd(window.in_channels, depth, WORD)
+def windows_of(layer: Product, row_bytes: int, in_rows: int = 0, top: int = 0) -> Windows:
+    """For gathering into rows of this length."""
+    window = layer.window
+    unit = math.gcd(window.in_channels, row_bytes, WORD)
     units_a_tap = window.in_channels // unit
-    # Viper's code is large, so its layers share all that they can.
-    is_compact = target.family == "stack"
+    is_compact = keeps_variables_in_memory(layer.cpu)  # Its code is large, so layers share all that they can.
     is_spaced = window.dilation_x > 1 and window.width > 1
-    goes_by_taps = window.overhangs or is_spaced or is_compact
-    run_burst = _burst(window.width * units_a_tap, _SHORT_BURST if is_compact else _LONGEST_BURST)
-    return {
-        "in_width": window.in_width,
-        "in_channels": window.in_channels,
-        "left": -window.left,
-        "last_x": (window.out_width - 1) * window.stride_x - window.left,
-        "stride_y": window.stride_y,
-        "stride_x": window.stride_x,
-        "taps_down": window.height,
-        "taps_across": window.width,
-        "dilation_y": window.dilation_y,
-        "dilation_x": window.dilation_x,
-        "padding": (zero_point & 0xFF) * 0x01010101,
-        "unit": unit,
-        "run_burst": 0 if is_spaced else run_burst,
-        "tap_burst": _burst(units_a_tap, _SHORT_BURST) if goes_by_taps else 0,
-    }
+    row_unroll = _unroll(window.width * units_a_tap, _SHORT_UNROLL if is_compact else _LONGEST_UNROLL)
+    return Windows(
+        height=in_rows,
+        width=window.in_width,
+        pixel_bytes=window.in_channels,
+        top=top,
+        left=-window.left,
+        last_x=(window.out_width - 1) * window.stride_x - window.left,
+        stride_y=window.stride_y,
+        stride_x=window.stride_x,
+        down=window.height,
+        across=window.width,
+        dilation_y=window.dilation_y,
+        dilation_x=window.dilation_x,
+        padding=(layer.zero_point & 0xFF) * 0x01010101,
+        unit=unit,
+        row_unroll=0 if is_spaced else row_unroll,
+        tap_unroll=_unroll(units_a_tap, _SHORT_UNROLL) if window.overhangs or is_spaced or is_compact else 0,
+    )
+
+
+def gathering(layer: Product, row_bytes: int) -> Operations:
+    """Of one window, by the slowest way that any of the layer's takes."""
+    windows = windows_of(layer, row_bytes)
+    runs = windows.down * (windows.across if windows.tap_unroll else 1)
+    moves = windows.down * windows.across * windows.pixel_bytes // windows.unit
+    unroll = windows.tap_unroll or windows.row_unroll
+    turns = runs + windows.down + 4 + (moves // unroll if unroll > 0 else 0)
+    return Operations(loads=1, stores=1, stalls=1) * moves + loop(3) * turns

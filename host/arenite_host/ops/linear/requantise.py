@@ -5,12 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from arenite.kernels import requantise as forms
+from arenite.kernels import requantise as kinds
+from arenite.kernels.intrinsics import multiply_high
 from arenite_host.graph.graph import Array, Operator
 from arenite_host.graph.quantisation import output_range
 from arenite_host.ops.arithmetic import limits, rescale
+from arenite_host.ops.linear.cost import Operations
 from arenite_host.ops.linear.scaling import output_multipliers
-from arenite_host.program.target import Target
+from arenite_host.program.target import Cpu
 
 _ONE_SHIFT_SUMS = 1 << 29
 """Four times a sum must fit a word."""
@@ -77,23 +79,51 @@ class Sums:
 
 @dataclass(frozen=True)
 class Rounding:
-    form: int
+    """One of the kinds in kernels/requantise.py, with a layer's constants for it."""
+
+    kind: int
     words: Array
     """A row of constants for each channel."""
     origin: Array
-    """What the form wants taken from each channel's sum."""
+    """What the kind wants taken from each channel's sum."""
+    scaling: Requantise
+    operations: Operations
+    """For one output, at the most."""
+    held_words: int = 0
+    """Those that are loaded once for all of a channel's outputs in a tile."""
+
+    @property
+    def form(self) -> int:
+        return self.kind
+
+    def record(self, variant: int = 0) -> kinds.Rounding:
+        scaling = self.scaling
+        return kinds.Rounding(self.kind, scaling.low, scaling.high, 2 * variant + scaling.is_full_range)
 
 
-def _one_shift(sums: Sums, target: Target) -> Rounding | None:
+def _high_product(cpu: Cpu) -> Operations:
+    return Operations(multiplies=1) if cpu.has(multiply_high) else Operations(2, 0, 2, multiplies=4, alu=16)
+
+
+def _limit(cpu: Cpu) -> Operations:
+    """One end of the output's range."""
+    return Operations(alu=3) if cpu.has_select else Operations(alu=2, branches=1)
+
+
+def _one_shift(sums: Sums, cpu: Cpu) -> Rounding | None:
     """Exact by algebra, so long as no step overflows."""
     scaling = sums.requantise
     right = -scaling.shifts
     offsets = 1 + (1 << np.clip(right, 0, 40)) + (scaling.zero_point << np.clip(right + 1, 0, 40))
     if right.min() < 1 or np.abs(offsets).max() >= 1 << 30 or np.abs(sums.reach()).max() >= _ONE_SHIFT_SUMS:
         return None
-    form = forms.ONE_SHIFT_SKIPPING if target.family == "riscv" else forms.ONE_SHIFT
+    operations = _high_product(cpu) + Operations(alu=3) + _limit(cpu) * 2
+    if scaling.zero_point > scaling.low:
+        kind, operations = kinds.ONE_SHIFT_SIGNED, operations + Operations(alu=3)
+    else:
+        kind = kinds.ONE_SHIFT if cpu.has_select or not cpu.has(multiply_high) else kinds.ONE_SHIFT_SKIPPING
     words = np.stack([scaling.multipliers, offsets, right + 1], 1)
-    return Rounding(form if scaling.zero_point <= scaling.low else forms.ONE_SHIFT_SIGNED, words, 0 * right)
+    return Rounding(kind, words, 0 * right, scaling, operations, held_words=3)
 
 
 def _thresholds(scaling: Requantise) -> Array:
@@ -126,37 +156,42 @@ def _fitted(sums: Sums) -> Rounding | None:
     if ((np.diff(points) > 1) & (np.diff(outputs) != 0)).any():
         return None
 
-    bits = forms.FITTED_BITS + forms.FINE_BITS
+    bits = kinds.FITTED_BITS + kinds.FINE_BITS
     exact = np.ldexp(scaling.multipliers.astype(np.float64), scaling.shifts + bits - 31)
     slopes = np.round(np.minimum(exact, 1 << 42)).astype(np.int64)[:, None]
-    coarse, fine = np.divmod(slopes, 1 << forms.FINE_BITS)
+    coarse, fine = np.divmod(slopes, 1 << kinds.FINE_BITS)
     if ((last - first) * fine).max() >= 1 << 32:
         return None
     along, is_inside = points - first, (first <= points) & (points <= last)
-    line = along * coarse + (along * fine >> forms.FINE_BITS)
-    needed = (outputs << forms.FITTED_BITS) - line
-    for form, is_negative in ((forms.FITTED, np.zeros_like(is_inside)), (forms.FITTED_SIGNED, points < 0)):
+    line = along * coarse + (along * fine >> kinds.FINE_BITS)
+    needed = (outputs << kinds.FITTED_BITS) - line
+    for kind, is_negative in ((kinds.FITTED, np.zeros_like(is_inside)), (kinds.FITTED_SIGNED, points < 0)):
         above, below = (
             np.where(is_inside & side, needed, -(1 << 40)).max(1, keepdims=True)
             for side in (~is_negative, is_negative)
         )
-        fitted = line + np.where(is_negative, below, above) >> forms.FITTED_BITS
+        fitted = line + np.where(is_negative, below, above) >> kinds.FITTED_BITS
         if np.array_equal(
             np.where(is_inside, fitted, np.where(along < 0, scaling.low, scaling.high)), outputs
         ):
             words = np.hstack([last + 1 - first, coarse, fine, above, -first, below])
-            return Rounding(form, words[:, : forms.WORDS[form]], first[:, 0])
+            count = kinds.WORDS[kind]
+            operations = Operations(loads=count, multiplies=2, alu=3 + count, branches=1)
+            return Rounding(kind, words[:, :count], first[:, 0], scaling, operations)
     return None
 
 
-def choose_rounding(sums: Sums, target: Target) -> Rounding:
-    scaling = sums.requantise
-    wants_line = not target.has_long_multiply and scaling.dtype.itemsize == 1
-    quick = (_fitted(sums) if wants_line else None) or _one_shift(sums, target)
+def _general(scaling: Requantise, cpu: Cpu) -> Rounding:
     zeros = np.zeros_like(scaling.shifts)
-    return quick or Rounding(
-        forms.GENERAL, np.stack([scaling.multipliers, scaling.shifts, zeros + scaling.zero_point], 1), zeros
-    )
+    words = np.stack([scaling.multipliers, scaling.shifts, zeros + scaling.zero_point], 1)
+    operations = _high_product(cpu) + Operations(loads=3, multiplies=1, alu=20) + _limit(cpu) * 3
+    return Rounding(kinds.GENERAL, words, zeros, scaling, operations)
+
+
+def choose_rounding(sums: Sums, cpu: Cpu) -> Rounding:
+    cpu = getattr(cpu, "cpu", cpu)
+    wants_line = not cpu.has(multiply_high) and sums.requantise.dtype.itemsize == 1
+    return (_fitted(sums) if wants_line else None) or _one_shift(sums, cpu) or _general(sums.requantise, cpu)
 
 
 def as_words(values: Array) -> Array:

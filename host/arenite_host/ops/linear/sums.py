@@ -26,9 +26,3 @@ def sums_of(op: Operator) -> Sums:
     is_depthwise = op.kind == "DEPTHWISE_CONV_2D"
     rows = values.reshape(-1, values.shape[-1]).T if is_depthwise else values.reshape(len(values), -1)
     return make_sums(rows, bias.value if bias else None, x.dtype, x.zero_point, Requantise.of(op))
-
-
-def variant(sums: Sums, weight_offset: int = 0) -> int:
-    """Layers with the same variant may share a kernel without losing what is worth folding into it."""
-    scaling = sums.requantise
-    return 4 * (weight_offset not in (0, -128)) + 2 * (weight_offset == 0) + scaling.is_full_range

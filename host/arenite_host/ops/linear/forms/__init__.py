@@ -1,0 +1,24 @@
+"""The ways to multiply. Each has a twin, of the same name, in the board's kernels/forms/."""
+
+from arenite_host.ops.linear.forms import (
+    dual,
+    one_pixel,
+    pairs,
+    plane_dual,
+    plane_scalar,
+    scalar,
+    shared_halves,
+    signed_pairs,
+)
+from arenite_host.ops.linear.forms.form import Form
+
+FORMS: list[type[Form]] = [
+    scalar.Scalar,
+    pairs.Pairs,
+    signed_pairs.SignedPairs,
+    dual.Dual,
+    shared_halves.SharedHalves,
+    plane_scalar.PlaneScalar,
+    plane_dual.PlaneDual,
+    one_pixel.OnePixel,
+]

@@ -1,0 +1,46 @@
+"""Two products for each `smlad`. Exact for every layer."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from arenite.kernels.forms import dual
+from arenite.kernels.intrinsics import smlad, sxtb16
+from arenite_host.graph.graph import Array
+from arenite_host.ops.linear.cost import Operations
+from arenite_host.ops.linear.forms.tiled import Tiled
+from arenite_host.ops.linear.product import Product
+from arenite_host.program.memory import WORD
+
+
+class Dual(Tiled):
+    micro = dual
+    steps = 4
+    row_alignment = WORD
+    packed_bytes = 2
+
+    @classmethod
+    def tiles(cls, layer: Product) -> Iterator[Self]:
+        if layer.cpu.has(smlad, sxtb16):
+            yield from (cls(layer, *shape) for shape in ((3, 2), (1, 4), (1, 2)))
+
+    @property
+    def registers(self) -> int:
+        return self.pixels * self.channels + 8
+
+    @property
+    def longest_unroll(self) -> int:
+        return 32 if self.pixels > 1 else 16
+
+    def step(self) -> Operations:
+        pairs = self.pixels + self.channels // 2
+        four = Operations(loads=pairs, next_loads=pairs, multiplies=2 * self.pixels * self.channels)
+        return (four + Operations(alu=2 * self.channels)) * (1 / 4)
+
+    def packing(self) -> Operations:
+        return Operations(loads=1, stores=2, alu=3) * (1 / 4)
+
+    def packed_weights(self, stored: Array) -> Array:
+        fours = stored.reshape(len(stored), self.channels, -1, 4)
+        return fours.transpose(0, 2, 1, 3).astype(np.uint8).reshape(len(stored), -1)

@@ -1,0 +1,112 @@
+"""A form is one way to do one layer. docs/kernels.md says how to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from arenite_host.ops.linear.cost import Operations
+from arenite_host.ops.linear.product import Product
+from arenite_host.program.memory import WORD, Access
+from arenite_host.program.program import Argument, Kernel
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one call does."""
+
+    rows: range
+    channels: range
+    """These two are of the output."""
+    src: Access
+    """The input rows under them, with all their channels."""
+    dst: Access
+    """From the first channel that `first_channel` gives."""
+    in_rows: int
+    top: int
+    """The row of `src` at which the first window starts. It is negative in the padding."""
+    weights: Access
+    scratch: Access
+    """All that a call may write besides `dst`. Nothing in it lasts from one call to the next."""
+
+
+@dataclass(frozen=True)
+class Form(ABC):
+    layer: Product
+
+    @classmethod
+    def suits(cls, layer: Product) -> bool:
+        """The layers that it is for: unless it says otherwise, 8-bit convolutions and matrix products."""
+        return not layer.is_depthwise
+
+    @classmethod
+    @abstractmethod
+    def candidates(cls, layer: Product) -> Iterable[Self]:
+        """Each tile, say, that is worth pricing. None if `layer.cpu` lacks what the kernel needs."""
+
+    def is_exact(self) -> bool:
+        """For every input, with the bytes that `pack` really stores. Only the cheapest are asked."""
+        return True
+
+    @abstractmethod
+    def operations(self, rows: int, channels: int) -> Operations:
+        """Of one call, on its slowest input. They price the form, and bound a step."""
+
+    @property
+    @abstractmethod
+    def code(self) -> float:
+        """About how many instructions the kernel has."""
+
+    @property
+    def scratch_bytes(self) -> int:
+        return 0
+
+    @abstractmethod
+    def pack(self, channels: range) -> bytes:
+        """The weights and other constants of these channels."""
+
+    @property
+    @abstractmethod
+    def kernel(self) -> Kernel: ...
+
+    @abstractmethod
+    def arguments(self, part: Part) -> dict[str, Argument]: ...
+
+    @property
+    def alignment(self) -> int:
+        """Of its scratch and its weights."""
+        return WORD
+
+    @property
+    def map_alignment(self) -> int:
+        """Of its input and output. If more than a word, it must divide the bytes of a row of each."""
+        return WORD
+
+    @property
+    def channel_granule(self) -> int:
+        """A call's channels start at a multiple of this."""
+        return 1
+
+    def first_channel(self, channels: range) -> int:
+        """The first that is written. It is earlier if the last tile of channels repeats some."""
+        return channels.start
+
+    @property
+    def band_height(self) -> int:
+        """A call's rows start at a multiple of this."""
+        return 1
+
+    @property
+    def least_rows(self) -> int:
+        """A last band with fewer rows joins the one before."""
+        return 1
+
+    @property
+    def most_rows(self) -> int:
+        """In one call."""
+        return self.layer.window.out_height
+
+    @property
+    def in_place(self) -> bool:
+        """A call is right even if its output starts where its input does."""
+        return False

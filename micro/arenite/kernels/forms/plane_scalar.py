@@ -1,0 +1,16 @@
+"""Filters a row of a plane with one product for each multiply."""
+
+from arenite.kernels.lang import UInt8Ptr, unrolled
+from arenite.kernels.planes import Taps
+from arenite.kernels.tiles import elements
+
+
+def filter_row(row: UInt8Ptr, weights: UInt8Ptr, held: list[int], sums: list[int], taps: Taps) -> None:
+    """A signed value is loaded once. An unsigned one is loaded for each use, as few registers call for."""
+    span = (len(sums) - 1) * taps.stride_x + (taps.across - 1) * taps.dilation_x + 1
+    plane = elements(row, taps.value_bytes, taps.is_unsigned)
+    values = plane if taps.is_unsigned else [plane[i] for i in unrolled(span)]
+    for tap in unrolled(taps.across):
+        weight = held[tap] if len(held) else elements(weights, taps.weight_bytes, False)[tap]
+        for i in unrolled(len(sums)):
+            sums[i] += values[i * taps.stride_x + tap * taps.dilation_x] * weight
