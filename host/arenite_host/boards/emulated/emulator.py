@@ -1,4 +1,4 @@
-"""A running QEMU, reached through a pseudo-terminal as a physical board is through its port."""
+"""A running emulator, reached through a pseudo-terminal as a physical board is through its port."""
 
 import contextlib
 import os
@@ -11,43 +11,45 @@ from typing import Self
 
 from arenite_host.boards.emulated.firmware import build_firmware
 from arenite_host.boards.emulated.machines import MAX_HEAP_BYTES, MIN_HEAP_BYTES, find_machine, require_tools
+from arenite_host.boards.emulated.pico import MONITOR_PROMPT, PICO, pico_command
 from arenite_host.errors import BoardError, UsageError
 
 _MONITOR_TIMEOUT_S = 30
-_MONITOR_PROMPT = b"(qemu) "
+_MONITOR_PROMPTS = (b"(qemu) ", MONITOR_PROMPT)
 
 # Standard error is a socket whose far end closes when this process ends, however it ends. A subshell
-# waits for that and kills QEMU, which has taken over the shell's process id.
+# waits for that and kills the emulator, which has taken over the shell's process id.
 _UNTIL_PARENT_ENDS = '(read -r _ <&2; kill -9 $$) >/dev/null & exec "$@"'
 
 
 class Emulator:
     """Board `name` with an empty flash, on the serial port `port`, until it is closed."""
 
-    def __init__(self, name: str, heap: int | None = None, manifest: Path | None = None) -> None:
-        machine = find_machine(name)
-        self.heap = machine.heap_bytes if heap is None else heap
-        if not MIN_HEAP_BYTES <= self.heap <= MAX_HEAP_BYTES:
-            raise UsageError(
-                f"a heap of {heap:,} bytes is not from {MIN_HEAP_BYTES:,} to {MAX_HEAP_BYTES:,}."
-            )
+    def __init__(
+        self,
+        name: str,
+        heap: int | None = None,
+        manifest: Path | None = None,
+        firmware: Path | str | None = None,
+    ) -> None:
         if sys.platform == "win32":
             raise UsageError("the emulated boards need pseudo-terminals, which Windows lacks. Use WSL.")
-        require_tools({machine.qemu: machine.qemu_package})
-        firmware = build_firmware(name, manifest)
+        if name == PICO:
+            if heap is not None or manifest:
+                raise UsageError("the Pico's firmware fixes its heap and its modules. Use qemu:m0 to choose.")
+            self.heap, command = None, pico_command(Path(firmware).expanduser() if firmware else None)
+        elif firmware:
+            raise UsageError(f"only the board pico takes a firmware file, and {name} does not.")
+        else:
+            self.heap = find_machine(name).heap_bytes if heap is None else heap
+            command = _qemu_command(name, self.heap, manifest)
 
         board_end, self._host_end = _open_terminal()
         self.port = os.ttyname(self._host_end)
         self._monitor, monitor_end = socket.socketpair()
         self._lifeline, lifeline_end = socket.socketpair()
-        command = [
-            machine.qemu,
-            *machine.qemu_options.split(),
-            *("-icount", "shift=0", "-display", "none", "-serial", "none", "-nic", "none"),
-            *("-semihosting-config", f"enable=on,target=native,arg={self.heap}"),
-            *("-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}", "-mon", "monitor"),
-            *("-kernel", str(firmware)),
-        ]
+        monitor_end.setblocking(False)
+        command[-1] += str(monitor_end.fileno())
         with monitor_end, lifeline_end:
             self._process = subprocess.Popen(
                 ["sh", "-c", _UNTIL_PARENT_ENDS, "sh", *command],
@@ -67,7 +69,7 @@ class Emulator:
         self._await_monitor()
 
     def wait(self) -> None:
-        """Block until QEMU is ended from outside."""
+        """Block until the emulator is ended from outside."""
         self._process.wait()
 
     def close(self) -> None:
@@ -87,17 +89,33 @@ class Emulator:
     def _await_monitor(self) -> None:
         text = b""
         deadline = time.monotonic() + _MONITOR_TIMEOUT_S
-        # The subshell keeps the socket open, so it does not show that QEMU has ended.
+        # The subshell keeps the socket open, so it does not show that the emulator has ended.
         while self._process.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
                 text += self._monitor.recv(4096)
-            if text.endswith(_MONITOR_PROMPT):
+            if text.endswith(_MONITOR_PROMPTS):
                 return
         self._lifeline.shutdown(socket.SHUT_WR)
         with self._lifeline.makefile(errors="replace") as errors:
             complaint = errors.read().strip()
         self.close()
-        raise BoardError(f"QEMU stopped: {complaint or 'it printed nothing'}")
+        raise BoardError(f"the emulator stopped: {complaint or 'it printed nothing'}")
+
+
+def _qemu_command(name: str, heap: int, manifest: Path | None) -> list[str]:
+    """The monitor's descriptor is to be added to its last word."""
+    machine = find_machine(name)
+    if not MIN_HEAP_BYTES <= heap <= MAX_HEAP_BYTES:
+        raise UsageError(f"a heap of {heap:,} bytes is not from {MIN_HEAP_BYTES:,} to {MAX_HEAP_BYTES:,}.")
+    require_tools({machine.qemu: machine.qemu_package})
+    return [
+        machine.qemu,
+        *machine.qemu_options.split(),
+        *("-icount", "shift=0", "-display", "none", "-serial", "none", "-nic", "none"),
+        *("-semihosting-config", f"enable=on,target=native,arg={heap}"),
+        *("-kernel", str(build_firmware(name, manifest))),
+        *("-mon", "monitor", "-chardev", "socket,id=monitor,fd="),
+    ]
 
 
 def _open_terminal() -> tuple[int, int]:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -33,15 +34,19 @@ def debian_source() -> Path:
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                shutil.unpack_archive(_download(Path(scratch)), Path(scratch, "unpacked"))
+                debian_files(Path(scratch), sources=["micropython"])
+                archive = next(Path(scratch).glob("micropython_*.orig.tar.*z"))
+                shutil.unpack_archive(archive, Path(scratch, "unpacked"))
                 next(Path(scratch, "unpacked").iterdir()).rename(folder)
     return folder
 
 
-def _download(scratch: Path) -> Path:
+def debian_files(scratch: Path, sources: Sequence[str], binaries: Sequence[str] = ()) -> None:
+    """Download source and binary packages into an empty folder."""
     (scratch / "lists" / "partial").mkdir(parents=True)
     (scratch / "empty").mkdir()
-    (scratch / "sources.list").write_text(f"deb-src [signed-by={_KEYRING}] {_mirror()} {_SUITE} main\n")
+    archive = f"[signed-by={_KEYRING}] {_mirror()} {_SUITE} main\n"
+    (scratch / "sources.list").write_text(f"deb-src {archive}" + f"deb {archive}" * bool(binaries))
     private = [
         f"-oDir::Etc::SourceList={scratch / 'sources.list'}",
         f"-oDir::Etc::SourceParts={scratch / 'empty'}",
@@ -50,8 +55,9 @@ def _download(scratch: Path) -> Path:
         "-oAcquire::Retries=3",
     ]
     _apt(*private, "update", "--error-on=any", cwd=scratch)
-    _apt(*private, "source", "--download-only", "micropython", cwd=scratch)
-    return next(scratch.glob("micropython_*.orig.tar.*z"))
+    _apt(*private, "source", "--download-only", *sources, cwd=scratch)
+    if binaries:
+        _apt(*private, "download", *binaries, cwd=scratch)
 
 
 def _mirror() -> str:
