@@ -45,6 +45,17 @@ def _work(placed: Placed) -> int:
     )
 
 
+def _stays_with(before: Placed, after: Placed) -> bool:
+    """The two lanes of a part make one step, and nothing else is in it."""
+    return 0 < before.lane <= after.lane
+
+
+def _ends_step(before: Placed, after: Placed, work: int, must_cut: Cut) -> bool:
+    if before.lane or after.lane:
+        return not _stays_with(before, after)
+    return work + _work(after) > STEP_WORK or must_cut(before, after)
+
+
 @dataclass
 class Run:
     """Calls that are only ever entered at the first."""
@@ -57,9 +68,7 @@ class Run:
         steps = [Step(self.calls[0].layer if self.calls else self.layer, labels=self.labels)]
         work = 0
         for placed in self.calls:
-            if steps[-1].calls and (
-                work + _work(placed) > STEP_WORK or must_cut(steps[-1].calls[-1], placed)
-            ):
+            if steps[-1].calls and _ends_step(steps[-1].calls[-1], placed, work, must_cut):
                 steps.append(Step(placed.layer))
                 work = 0
             steps[-1].calls.append(placed)
@@ -92,7 +101,9 @@ class Pager:
 
     def _size(self, run: Run) -> int:
         records = sum(self._record_bytes.get(placed, 0) for placed in run.calls)
-        return place_constants(run.calls, records + WORD * len(run.steps(self._must_cut)))[1]
+        return place_constants(run.calls, records + sum(step.framing for step in run.steps(self._must_cut)))[
+            1
+        ]
 
     def _inseparable(self, calls: Sequence[Placed]) -> list[list[Placed]]:
         """Groups that no layer's constant is used both inside and outside."""
@@ -101,7 +112,7 @@ class Pager:
         groups: list[list[Placed]] = []
         reach = -1
         for position, placed in enumerate(calls):
-            if position > reach:
+            if position > reach and not (position and _stays_with(calls[position - 1], placed)):
                 groups.append([])
             groups[-1].append(placed)
             reach = max([reach, *(last_use[use] for use in uses[position])])

@@ -38,6 +38,15 @@ class Step:
     def running(self) -> list[Placed]:
         return [placed for placed in self.calls if placed.role != "elided"]
 
+    @property
+    def has_lanes(self) -> bool:
+        return any(placed.lane for placed in self.calls)
+
+    @property
+    def framing(self) -> int:
+        """Its bytes besides records: a word that ends each lane, and one that says where the second is."""
+        return 3 * WORD if self.has_lanes else WORD
+
 
 @dataclass
 class Plan:

@@ -31,7 +31,7 @@ class Planned:
 def make_plan(program: Program, layout: Layout, window: int | None, watch: Watch = "nothing") -> Planned:
     """`window` is the room above the arena to split weights for, or None if they are resident."""
     limit = None if window is None else layout.size + window
-    scheduled = list(schedule(layout, limit))
+    scheduled = list(schedule(layout, limit, 1 if watch == "tensors" else program.target.cores))
     calls = [each for each in scheduled if isinstance(each, Placed)]
     running = [placed for placed in calls if placed.role != "elided"]
     kernels, positions = specialise([placed.call for placed in running])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from arenite.kernels.basic import copy_bytes
+from arenite_host.compiler.planning import lanes
 from arenite_host.compiler.planning.layout import Layout, largest_gap
 from arenite_host.compiler.planning.overlap import in_place_distance, split
 from arenite_host.compiler.planning.plan import STEP_WORK, Placed
@@ -62,9 +63,11 @@ def _overlapping_bands(layer: RowLayer, source: Buffer, distance: int, tallest: 
     return bands
 
 
-def _parts(layer: RowLayer, bases: Mapping[Buffer, int], page_room: int | None) -> list[tuple[range, range]]:
+def _parts(
+    layer: RowLayer, bases: Mapping[Buffer, int], page_room: int | None, cores: int
+) -> list[lanes.Part]:
     """The (rows, channels) of each call of a layer that runs by itself."""
-    step_share = STEP_WORK / max(layer.work, 1)
+    step_share = cores * STEP_WORK / max(layer.work, 1)
     page_share = 1.0
     if page_room is not None and layer.channels.weight_bytes:
         page_share = min(
@@ -100,7 +103,7 @@ def _slide(buffer: Buffer, home: int, held: range, keep_from: int) -> Iterator[t
         yield call, {"src": home + start - held.start, "dst": home + start - keep_from}
 
 
-def _stream(stage: Stage, time: int, homes: Mapping[Buffer, int]) -> Iterator[Placed]:
+def _stream(stage: Stage, time: int, homes: Mapping[Buffer, int], cores: int) -> Iterator[Placed]:
     kept = {band: span for buffer in stage.lines for band, span in kept_bytes(stage.bands, buffer)}
     held = dict.fromkeys(stage.lines, range(0))
     bases = dict(homes)
@@ -115,14 +118,19 @@ def _stream(stage: Stage, time: int, homes: Mapping[Buffer, int]) -> Iterator[Pl
                     yield Placed(call, addresses, position, time, "slide")
             held[buffer] = range(start, kept[band].stop)
             bases[buffer] = homes[buffer] - start
-        for channels in _channel_ranges(layer, STEP_WORK * layer.rows / layer.granule / max(layer.work, 1)):
+        share = cores * STEP_WORK * layer.rows / layer.granule / max(layer.work, 1)
+        for channels in _channel_ranges(layer, share):
+            calls = (
+                lanes.halved(layer, (band.rows, channels), bases, by_rows=layer.channels.count == 1)
+                if cores > 1
+                else [(call, 0) for call in layer.emit(band.rows, channels)]
+            )
             yield from (
-                Placed(call, _addresses(call, bases), position, time)
-                for call in layer.emit(band.rows, channels)
+                Placed(call, _addresses(call, bases), position, time, lane=lane) for call, lane in calls
             )
 
 
-def schedule(layout: Layout, paged_bytes: int | None) -> Iterator[Placed | tuple[Label, int]]:
+def schedule(layout: Layout, paged_bytes: int | None, cores: int) -> Iterator[Placed | tuple[Label, int]]:
     """Calls in order, and each label with its time. `paged_bytes` is how high pages should reach."""
     bases = layout.addresses
     for time, stage in enumerate(layout.stages):
@@ -134,11 +142,14 @@ def schedule(layout: Layout, paged_bytes: int | None) -> Iterator[Placed | tuple
                 is_needless = call.kernel is copy_bytes and addresses.get("src") == addresses["dst"]
                 yield Placed(call, addresses, stage.layer, time, "elided" if is_needless else "run")
             case RowLayer() if stage.bands:
-                yield from _stream(stage, time, bases)
+                yield from _stream(stage, time, bases, cores)
             case RowLayer() as layer:
                 room = len(largest_gap(layout.occupied[time], paged_bytes)) if paged_bytes else None
-                for rows, channels in _parts(layer, bases, room):
-                    yield from (
-                        Placed(call, _addresses(call, bases), stage.layer, time)
-                        for call in layer.emit(rows, channels)
-                    )
+                parts = _parts(layer, bases, room, cores)
+                calls = (
+                    lanes.shared(layer, parts, bases)
+                    if cores > 1
+                    else [(call, 0) for part in parts for call in layer.emit(*part)]
+                )
+                for call, lane in calls:
+                    yield Placed(call, _addresses(call, bases), stage.layer, time, lane=lane)

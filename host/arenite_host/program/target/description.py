@@ -87,6 +87,8 @@ class Target:
     instruction_set: InstructionSet
     cpu: Cpu
     family: str = "wide"
+    cores: int = 1
+    """How many of the chip's cores a model is to use."""
 
     @property
     def has_dsp(self) -> bool:

@@ -25,7 +25,7 @@ class _Llvm(Backend):
     def load(self, name: str, content: bytes, target: Target) -> ModuleType:
         from arenite_host.codegen.backends.llvm.host import HostKernels
 
-        return HostKernels(name, content) if target == HOST else super().load(name, content, target)
+        return HostKernels(name, content) if target.name == HOST.name else super().load(name, content, target)
 
     def can_emulate(self, target: Target) -> bool:
         return target.instruction_set.encoding in ("thumb", "riscv") and not target.cpu.vector_bytes
