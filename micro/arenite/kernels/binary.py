@@ -9,7 +9,7 @@ from arenite.kernels.fixed_point import clamp, doubling_high_multiply, rounding_
 from arenite.kernels.intrinsics import leading_zeros
 from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
 from arenite.kernels.operands import Bounds, Factor, Output, Walk, index_of, scaled, stored
-from arenite.kernels.requantise import WORDS, requantise
+from arenite.kernels.requantise import WORDS, Rounding, requantised
 
 SUM = 0
 SQUARE = 1
@@ -134,7 +134,7 @@ def multiply_quantised(
             total, words = x * (right[0] - b.zero_point), constants
             if is_prelu and x >= 0:
                 total, words = x, constants + 1 + WORDS[rounding]
-            out[0] = requantise(words[0] + total, words + 1, (rounding, bounds.low, bounds.high))
+            out[0] = requantised(words[0] + total, words + 1, Rounding(rounding, bounds.low, bounds.high))
             left += a.step
             right += b.step
             out += 1

@@ -192,7 +192,7 @@ def _products(op: Operator) -> Sums:
 
 def lower_multiply(op: Operator, ctx: Lowering) -> None:
     """Also PRELU."""
-    rounding = choose_rounding(_products(op), ctx.target)
+    rounding = choose_rounding(_products(op), ctx.target.cpu)
     _lower(
         op,
         ctx,
@@ -201,7 +201,7 @@ def lower_multiply(op: Operator, ctx: Lowering) -> None:
         bounds=Bounds(*output_range(op)),
         is_prelu=int(op.kind == "PRELU"),
         constants=array_constant(np.hstack([as_words(-rounding.origin), as_words(rounding.words)])),
-        rounding=rounding.form,
+        rounding=rounding.kind,
     )
 
 
