@@ -46,7 +46,7 @@ def drop_first(plan, role):
 
 def overreach(plan):
     arguments = calls(plan)[0].call.arguments
-    arguments["weights"] = replace(arguments["weights"], start=4)
+    arguments["weights.groups"] = replace(arguments["weights.groups"], start=4)
 
 
 DAMAGE = {

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from arenite.kernels import vectors
 from arenite_host.program.target.description import (
     LONG_ARITHMETIC,
     MIN_MAX,
@@ -9,6 +10,7 @@ from arenite_host.program.target.description import (
     InstructionSet,
     Target,
     Timings,
+    intrinsics_in,
 )
 
 _NO_FPU = "+soft-float,-fpregs,+strict-align"
@@ -16,6 +18,8 @@ _V6 = InstructionSet("thumb", "armv6m", range(4, 9), "thumbv6m-none-eabi", _NO_F
 _V7 = InstructionSet("thumb", "armv7m", range(5, 9), "thumbv7m-none-eabi", _NO_FPU)
 # Stamped armv7m, which every Thumb-2 firmware loads.
 _V7_DSP = InstructionSet("thumb", "armv7m", range(6, 9), "thumbv7em-none-eabi", _NO_FPU)
+# Low-overhead loops would take one of the eight registers that can sum a vector's products.
+_V8_MVE = replace(_V7_DSP, triple="thumbv8.1m.main-none-eabi", features="+mve,-mve.fp,-lob,+strict-align")
 
 # With the single-cycle multiplier, as an RP2040 has.
 _M0_PLUS = Cpu(
@@ -55,9 +59,18 @@ _M4 = replace(
     timings=replace(_M3.timings, multiply=1),
     clock_mhz=150,
 )
+# Its timings are the M4's, and serve only to choose between forms.
+_M55 = replace(
+    _M4,
+    name="cortex-m55",
+    intrinsics=_M4.intrinsics | intrinsics_in(vectors),
+    clock_mhz=None,
+    vector_bytes=16,
+)
 
 TARGETS = (
     Target("armv6m", "llvm", _V6, _M0_PLUS, "thumb1"),
     Target("armv7m", "llvm", _V7, _M3, "thumb2"),
     Target("armv7em", "llvm", _V7_DSP, _M4, "thumb2"),
+    Target("armv81m", "llvm", _V8_MVE, _M55, "thumb2"),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,10 @@ class Target:
     @property
     def has_long_multiply(self) -> bool:
         return "multiply_high" in self.cpu.intrinsics
+
+
+def intrinsics_in(module: ModuleType) -> frozenset[str]:
+    return frozenset(name for name, value in vars(module).items() if hasattr(value, "is_intrinsic"))
 
 
 MIN_MAX = frozenset({"minimum", "maximum"})

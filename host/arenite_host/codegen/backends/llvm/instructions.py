@@ -92,5 +92,3 @@ INTRINSICS: dict[str, Emit] = {
     "smlad": _calling("llvm.arm.smlad"),
     "sxtb16": _calling("llvm.arm.sxtb16"),
 }
-TYPES: dict[str, Any] = {"WORD": WORD, "ADDRESS": ADDRESS}
-"""By the name of a scalar, or of a register's class."""

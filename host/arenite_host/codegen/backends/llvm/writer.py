@@ -5,17 +5,14 @@ from typing import Any
 
 from llvmlite import ir as ll
 
+from arenite.kernels.vectors import Lanes
 from arenite_host.codegen import ir
-from arenite_host.codegen.backends.llvm.instructions import (
-    ADDRESS,
-    INTRINSICS,
-    OPERATIONS,
-    TYPES,
-    WORD,
-    access,
-)
+from arenite_host.codegen.backends.llvm import helium, instructions
+from arenite_host.codegen.backends.llvm.instructions import ADDRESS, OPERATIONS, WORD, access
 from arenite_host.codegen.ir import Op
 
+INTRINSICS = instructions.INTRINSICS | helium.INTRINSICS
+_TYPES: dict[ir.Type, Any] = {ir.Scalar.WORD: WORD, ir.Scalar.ADDRESS: ADDRESS, Lanes: helium.WORDS}
 _KERNEL_TYPE = ll.FunctionType(WORD, [ADDRESS, ADDRESS])
 
 # LLVM takes every loop to be long, so the deepest would get the registers: a convolution's padding, say.
@@ -63,8 +60,7 @@ class _Writer:
 
     def _slot(self, variable: ir.Variable) -> Any:
         if variable not in self._slots:
-            kind = variable.type.name if isinstance(variable.type, ir.Scalar) else variable.type.__name__
-            self._slots[variable] = self._entry.alloca(TYPES[kind])
+            self._slots[variable] = self._entry.alloca(_TYPES[variable.type])
         return self._slots[variable]
 
     def _place(self, load: ir.Load) -> tuple[Any, Any]:

@@ -9,6 +9,8 @@ from arenite_host.ops.linear.forms import (
     scalar,
     shared_halves,
     signed_pairs,
+    vector_dot,
+    vector_plane,
 )
 from arenite_host.ops.linear.forms.form import Form
 
@@ -20,5 +22,7 @@ FORMS: list[type[Form]] = [
     shared_halves.SharedHalves,
     plane_scalar.PlaneScalar,
     plane_dual.PlaneDual,
+    vector_dot.VectorDot,
+    vector_plane.VectorPlane,
     one_pixel.OnePixel,
 ]
