@@ -4,6 +4,8 @@ from arenite.kernels.lang import Int8Ptr, Int16Ptr, Int32Ptr, Pointer, UInt8Ptr
 
 # The width in bytes, negated when the type is unsigned.
 UINT8, INT8, INT16 = -1, 1, 2
+FLOAT32 = 4
+"""Read as its bits, by a kernel that takes no int32."""
 
 
 def typed(pointer: Pointer, kind: int) -> Pointer:
