@@ -1,0 +1,162 @@
+"""Turns a routine's machine code into a Python function that does the same, and counts as it goes."""
+
+import functools
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from arenite_host.codegen.backends.xtensa import semantics
+from arenite_host.codegen.backends.xtensa.encoding import File, Opcode, Unit
+from arenite_host.codegen.backends.xtensa.opcodes import OPCODES, OPPOSITE_BRANCH
+from arenite_host.codegen.backends.xtensa.scheduling import delay
+from arenite_host.codegen.backends.xtensa.semantics import ChipFault
+from arenite_host.program.target import Timings
+
+_FUSED = re.compile(r"(.+)\.(ldinc|ld\.ip|ld\.xp)")
+_CALL_REGISTERS = "a10, a11, a12, a13"
+
+
+@dataclass(frozen=True)
+class Decoded:
+    address: int
+    opcode: Opcode
+    operands: list[Any]
+    """The names of registers, and numbers. A distance has become an address."""
+
+    @property
+    def end(self) -> int:
+        return self.address + self.opcode.size
+
+    @property
+    def is_loop(self) -> bool:
+        return self.opcode.option == "loop"
+
+    @property
+    def target(self) -> int | None:
+        return self.operands[-1] if self.is_loop or self.opcode.unit in (Unit.BRANCH, Unit.JUMP) else None
+
+    @property
+    def falls_through(self) -> bool:
+        return self.opcode.unit not in (Unit.JUMP, Unit.RETURN)
+
+
+@functools.lru_cache(1 << 16)
+def _opcode_of(word: int) -> tuple[Opcode, list[int]] | None:
+    return next(
+        ((each, found) for each in OPCODES.values() if (found := each.decode(word)) is not None), None
+    )
+
+
+def decode(memory: bytearray, address: int, options: Container[str]) -> Decoded:
+    size = 3 if memory[address] & 15 < 8 else 2 if memory[address] & 15 < 14 else 4
+    found = _opcode_of(int.from_bytes(memory[address : address + size], "little"))
+    if found is None or (found[0].option and found[0].option not in options):
+        name = found[0].name if found else memory[address : address + size].hex()
+        raise ChipFault(f"the instruction at {address:#x}, {name}, is not one that this chip has")
+    opcode, values = found
+    operands: list[Any] = [
+        f"{operand.file.prefix}{value}" if operand.file else value
+        for operand, value in zip(opcode.operands, values, strict=True)
+    ]
+    if opcode.name == "l32r" or opcode.option == "loop" or opcode.unit in (Unit.BRANCH, Unit.JUMP, Unit.CALL):
+        operands[-1] += opcode.origin(address)
+    return Decoded(address, opcode, operands)
+
+
+class Translation:
+    def __init__(self, memory: bytearray, entry: int, options: Container[str], timings: Timings) -> None:
+        self._entry, self._timings = entry, timings
+        self.instructions: dict[int, Decoded] = {}
+        pending = [entry]
+        while pending:
+            if (address := pending.pop()) not in self.instructions:
+                this = self.instructions[address] = decode(memory, address, options)
+                pending += [this.end] * this.falls_through + ([] if this.target is None else [this.target])
+        self._loop_heads = {
+            each.operands[-1]: each.end for each in self.instructions.values() if each.is_loop
+        }
+        """By the address of the end."""
+        for head in self._loop_heads.values():
+            if head % 4 + self.instructions[head].opcode.size > 4:
+                raise ChipFault(f"the first instruction of the loop at {head:#x} lies across two words")
+
+    def _blocks(self) -> list[list[Decoded]]:
+        ends = [each for each in self.instructions.values() if each.target is not None]
+        starts = {self._entry, *(each.target for each in ends), *(each.end for each in ends)}
+        blocks: list[list[Decoded]] = []
+        for address, this in sorted(self.instructions.items()):
+            blocks += [[]] if address in starts else []
+            blocks[-1].append(this)
+        return blocks
+
+    def _cycles(self, block: list[Decoded]) -> int:
+        """With the waits for results that were made in the same block, or in its last round."""
+        ready: dict[str, int] = {}
+        start = now = 0
+        for _ in range(1 + (self._loop_heads.get(block[-1].end) == block[0].address)):
+            start = now
+            for this in block:
+                now = max([now, *(ready.get(this.operands[i], 0) for i in this.opcode.read)])
+                now += self._timings.divide if this.opcode.unit is Unit.DIVIDE else 1
+                now += self._timings.call * (this.opcode.unit in (Unit.CALL, Unit.RETURN))
+                for i in this.opcode.written:
+                    ready[this.operands[i]] = now + (0 if i else delay(this.opcode, self._timings))
+        return now - start
+
+    def _effect(self, name: str, operands: list[Any], is_watched: bool) -> Iterator[str]:
+        if fused := _FUSED.fullmatch(name):
+            yield from self._effect(fused[1], operands[-3:], is_watched)
+            name = "ldinc" if fused[2] == "ldinc" else "ee.vld.128.ip"
+        if is_watched and name in semantics.ACCESSES:
+            address, size = semantics.ACCESSES[name]
+            yield f"watch({OPCODES[name].unit is Unit.STORE}, {address.format(*operands)}, {size})"
+        yield semantics.EFFECTS[name].format(*operands)
+
+    def _exit(self, last: Decoded) -> str:
+        onward, name = f"pc = {last.end}", last.opcode.name
+        if head := self._loop_heads.get(last.end):
+            onward = f"pc = {head} if rounds else {last.end}; rounds -= rounds > 0"
+        taken = f"pc = {last.target}; cycles += {self._timings.branch}"
+        if last.is_loop:
+            start = f"rounds = {last.operands[0]} - 1 & 0xFFFFFFFF; pc = {last.end}"
+            return start if name == "loop" else f"if 0 < {last.operands[0]} < 1 << 31: {start}\nelse: {taken}"
+        if last.opcode.unit is not Unit.BRANCH:
+            return taken if name == "j" else onward
+        holds, fails = (taken, onward) if name in semantics.CONDITIONS else (onward, taken)
+        condition = semantics.CONDITIONS.get(name) or semantics.CONDITIONS[OPPOSITE_BRANCH[name]]
+        return f"if {condition.format(*last.operands)}: {holds}\nelse: {fails}"
+
+    def _lines(self, block: list[Decoded], is_watched: bool) -> Iterator[str]:
+        yield f"count += {len(block)}; cycles += {self._cycles(block)}"
+        for this in block:
+            if this.opcode.unit is Unit.CALL:
+                yield f"a10 = routine({this.operands[0]})(a1, {_CALL_REGISTERS})"
+            elif this.opcode.unit is Unit.RETURN:
+                yield "totals[0] += count; totals[1] += cycles; return a2"
+            elif this.target is None:
+                yield from self._effect(this.opcode.name.removesuffix(".n"), this.operands, is_watched)
+        yield from self._exit(block[-1]).splitlines()
+
+    def source(self, is_watched: bool) -> str:
+        """Of `run`. Each loop of the code is a `while` round its blocks, so that going round is quick."""
+        spans = {head: end for end, head in self._loop_heads.items()}
+        for _, this in sorted(self.instructions.items()):
+            if this.target is not None and this.target <= this.address:
+                spans[this.target] = this.end
+        unset = [f"{file.prefix}{n}" for file in (File.GENERAL, File.HALVES) for n in file.usable][4:]
+        lines = [
+            "def run(a1, a2, a3, a4, a5):",
+            f" {' = '.join(unset)} = 0xDEADBEEF; count = cycles = rounds = 0; pc = {self._entry}",
+            " while True:",
+        ]
+        ends: list[int] = []
+        for block in self._blocks():
+            start = block[0].address
+            ends = [end for end in ends if end > start]
+            if start in spans and spans[start] <= min(ends, default=spans[start]):
+                lines.append(" " * (2 + len(ends)) + f"while {start} <= pc < {spans[start]}:")
+                ends.append(spans[start])
+            lines.append(" " * (2 + len(ends)) + f"if pc == {start}:")
+            lines += [" " * (3 + len(ends)) + line for line in self._lines(block, is_watched)]
+        return "\n".join(lines)
