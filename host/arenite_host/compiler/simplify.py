@@ -1,6 +1,7 @@
 """The order of the passes over a graph."""
 
 from arenite_host.compiler.passes.activations import fuse_activations
+from arenite_host.compiler.passes.detection import absorb_dequantize
 from arenite_host.compiler.passes.float_edges import admit_float_edges, fuse_thresholds
 from arenite_host.compiler.passes.padding import fold_padding
 from arenite_host.compiler.passes.pruning import prune_channels
@@ -15,5 +16,6 @@ def simplify(graph: Graph, prunes: bool = True, keeps_tensors: bool = False) -> 
     """Checks a graph, and rewrites it to one that gives the same outputs with less work."""
     graph = fuse_tables(admit_float_edges(fold_constants(graph)))
     check_graph(graph)
+    graph = absorb_dequantize(graph)
     graph = fuse_activations(fold_padding(fuse_thresholds(graph)))
     return graph if keeps_tensors else slide_windows(prune_channels(graph) if prunes else graph)

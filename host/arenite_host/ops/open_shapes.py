@@ -1,6 +1,7 @@
 """Works out the shapes that a converter left open.
 
 When the batch size is left open, the converter often loses track of other lengths too, and stores 1 for each.
+For what a custom operator writes, and all that follows from it, it stores no shape.
 With the inputs' shapes fixed, they all follow.
 """
 
@@ -23,8 +24,10 @@ def settle_shapes(graph: Graph) -> Graph:
     for op in graph.operators:
         inputs = [tensor and settled.get(tensor, tensor) for tensor in op.inputs]
         probe = replace(op, inputs=[tensor and known.get(tensor, tensor) for tensor in inputs])
-        for tensor, shape in zip(op.outputs, _inferred(probe), strict=False):
-            if tensor.is_open and shape != tensor.shape and _is_sane(shape, tensor):
+        is_lost = op.kind.startswith("CUSTOM:") or any(tensor in settled for tensor in op.inputs)
+        unsure = [tensor for tensor in op.outputs if tensor.is_open or (is_lost and not tensor.shape)]
+        for tensor, shape in zip(op.outputs, _inferred(probe) if unsure else [], strict=False):
+            if tensor in unsure and shape != tensor.shape and _is_sane(shape, tensor):
                 settled[tensor] = replace(tensor, shape=shape)
         probe.outputs = [settled.get(tensor, tensor) for tensor in op.outputs]
         known |= constant_outputs(probe)
@@ -35,7 +38,7 @@ def settle_shapes(graph: Graph) -> Graph:
 
 
 def _inferred(op: Operator) -> list[Shape]:
-    if op.kind not in definitions() or not any(tensor.is_open for tensor in op.outputs):
+    if op.kind not in definitions():
         return []
     try:
         return output_shapes(op) if matches(op, definitions()[op.kind].signatures) else []

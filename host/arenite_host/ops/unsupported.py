@@ -19,10 +19,6 @@ _BEFORE_VELA = "Use the int8 .tflite file that was given to Vela."
 
 OMITTED = {
     ETHOS_U: ("It holds commands for an Arm Ethos-U accelerator.", _BEFORE_VELA),
-    "CUSTOM:TFLite_Detection_PostProcess": (
-        "It decodes and sorts boxes in float32.",
-        "Export the detector without it, and decode the boxes in your own code.",
-    ),
     "CUSTOM:TFLM_DECODE": (
         "It unpacks weights that TFLite Micro's own tool has compressed.",
         "Use the model as it was before it was compressed.",
