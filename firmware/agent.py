@@ -126,7 +126,23 @@ class Agent:
 
     def describe(self) -> "tuple[object, ...]":
         facts = sys.implementation
-        return facts.version[:3], facts._machine, getattr(facts, "_mpy", 0), os.getcwd(), sys.path
+        mpy = getattr(facts, "_mpy", 0)
+        try:  # Helium comes only with an FPU, and shows in the FPU's register MVFR1.
+            helium = 6 < mpy >> 10 & 15 < 9 and __import__("machine").mem32[0xE000EF44] >> 8 & 15
+        except (ImportError, AttributeError):
+            helium = 0
+        return facts.version[:3], facts._machine, mpy, helium, os.getcwd(), sys.path
+
+    def holdings(self) -> "tuple[object, ...]":
+        """Of boot.py's globals: the buffers with their sizes, and those that are from the runtime."""
+        buffers, ours = {}, []
+        for name, value in __import__("__main__").__dict__.items():
+            kind = value if isinstance(value, type) else type(value)
+            if isinstance(value, (bytearray, memoryview)):
+                buffers[name] = len(value)
+            elif name == "arenite" or getattr(kind, "__module__", "").startswith("arenite."):
+                ours.append(name)
+        return buffers, ours, "arenite" in sys.modules
 
     def heap(self) -> "tuple[int, int]":
         gc.collect()

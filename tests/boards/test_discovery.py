@@ -3,7 +3,6 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from arenite_host.boards import discovery
 from arenite_host.boards.connect import open_board
-from arenite_host.boards.serial_board import target_for
 from arenite_host.errors import LinkError, UsageError
 
 PICO, PYBOARD, DEBUG_PROBE, UART_BRIDGE = (0x2E8A, 5), (0xF055, 0x9800), (0x2E8A, 12), (0x1A86, 0x7523)
@@ -47,18 +46,15 @@ def test_auto_never_writes_to_what_may_be_another_device(plug, bridge):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "abi", "target"),
+    ("identity", "is_board"),
     [
-        (4, 0x306, "armv6m"),
-        (6, 0x306, "armv7m"),
-        (7, 0x306, "armv7em"),
-        (8, 0x306, "armv7em"),
-        (10, 0x306, "xtensawin"),
-        (11 | 1 << 6, 0x306, "rv32imc"),
-        (9, 0x306, "portable"),
-        (0, 0x306, "portable"),
-        (7, 0x206, "portable"),
+        ((0x2341, 0x056B), True),  # Arduino Nano ESP32
+        ((0x303A, 0x80D7), True),  # FeatherS3
+        ((0x37C5, 0x16E3), True),  # OpenMV AE3
+        ((0x2341, 0x0042), False),  # Arduino Mega, as in a 3D printer
+        ((0x303A, 0x1001), False),  # any ESP32's USB-JTAG port
     ],
 )
-def test_target_follows_what_the_firmware_loads(architecture, abi, target):
-    assert target_for(architecture << 10 | abi).name == target
+def test_boards_are_known_by_their_numbers_alone_as_on_windows(plug, identity, is_board):
+    plug("COM5", identity)
+    assert [port.is_micropython for port in discovery.list_ports()] == [is_board]

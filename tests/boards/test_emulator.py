@@ -74,7 +74,7 @@ def test_what_a_failing_qemu_printed_is_shown(monkeypatch, tmp_path):
     (tmp_path / "qemu-system-arm").write_text("#!/bin/sh\necho unsupported machine >&2\nexit 1\n")
     (tmp_path / "qemu-system-arm").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    with pytest.raises(BoardError, match="QEMU stopped: unsupported machine"):
+    with pytest.raises(BoardError, match="emulator stopped: unsupported machine"):
         Emulator("m4")
 
 

@@ -1,23 +1,22 @@
 """Putting a model on a board to stay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from arenite_host.api.building import AUTOMATIC, Build, compile_for_board
+from arenite_host.api.building import AUTOMATIC, Build
+from arenite_host.api.known_answer import known_answer
 from arenite_host.api.loading import opened, until_it_loads
+from arenite_host.api.room import compile_for_flashing, heap_left, heap_warnings, room_for_program
 from arenite_host.api.running import instructions_in
-from arenite_host.boards.board import Board, BoardInfo
+from arenite_host.boards.board import Board, BoardInfo, Crashed, OutOfRam, WrongAnswer
+from arenite_host.boards.names import IMAGE_SUFFIX, image_file
 from arenite_host.boards.serial_board import Installation, SerialBoard
-from arenite_host.boards.serial_session import repeating
+from arenite_host.codegen.backend import backend_of
+from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel, Weights
-from arenite_host.errors import InputError, ModelError, UsageError
-from arenite_host.graph.graph import Array
+from arenite_host.errors import UsageError
 from arenite_host.inputs.model_file import ModelFile
-from arenite_host.inputs.random import random_samples
-from arenite_host.ops.reference import Reference
 
-_PROGRAM_SHARE = 0.2
-_PROGRAM_BYTES = 48 * 1024
-"""A flashed model leaves that share of the heap, up to this much, to the user's own program."""
+__all__ = ["Flashed", "compile_for_flashing", "flash", "remove", "suits"]
 
 
 @dataclass(frozen=True)
@@ -36,56 +35,111 @@ class Flashed:
     instructions: int | None
     """Both of the known-answer inference."""
     warnings: list[str]
-
-
-def compile_for_flashing(model: ModelFile, board: BoardInfo, build: Build) -> CompiledModel:
-    """Leaves room for the user's program if any plan can."""
-    try:
-        return compile_for_board(model, board, build, spare=_room_for_program(board))
-    except ModelError:
-        return compile_for_board(model, board, build)
+    keeps_state: bool = False
 
 
 def suits(compiled: CompiledModel, board: BoardInfo) -> bool:
     """It is for this board, and fits with room to spare for the user's program and as much again."""
     return (
         compiled.target == board.target
-        and compiled.ram_bytes + 2 * _room_for_program(board) <= (board.free_heap or 0)
+        and compiled.ram_bytes + 2 * room_for_program(board) <= (board.free_heap or 0)
         and compiled.largest_block <= (board.largest_block or 0)
     )
 
 
-def _room_for_program(board: BoardInfo) -> int:
-    return min(int((board.free_heap or 0) * _PROGRAM_SHARE), _PROGRAM_BYTES)
-
-
 def flash(
-    model: ModelFile, board: Board | str = "auto", *, name: str | None = None, build: Build = AUTOMATIC
+    model: ModelFile,
+    board: Board | str = "auto",
+    *,
+    name: str | None = None,
+    build: Build = AUTOMATIC,
+    reserve: int | None = None,
 ) -> Flashed:
-    """Install the model and the runtime, and prove them with an inference whose answer is known."""
+    """Install the model and the runtime, and prove them with an inference whose answer is known.
+
+    `reserve` is the heap to leave for the board's program. What is beyond that may be spent on speed.
+    """
     name = model.name if name is None else name
     with opened(board) as device:
-
-        def install(limits: BoardInfo) -> tuple[CompiledModel, Installation]:
-            compiled = compile_for_flashing(model, limits, build)
-            return compiled, _with_files(device).install(compiled, name, known=_known_answer(model))
-
-        compiled, done = until_it_loads(install, info := device.info())
-    left = (info.free_heap or 0) - compiled.ram_bytes
-    is_tight = left < _room_for_program(info)
+        job = _Job(model, _with_files(device), name, build, reserve)
+        compiled, done = job.run()
+    info = job.info
     return Flashed(
         info.name,
         name,
         compiled.target.name,
         compiled.weights,
         compiled.ram_bytes,
-        left,
+        heap_left(compiled, info),
         done.sent_bytes,
         done.skipped_bytes,
         done.elapsed_us or 0,
         instructions_in(done.elapsed_us or 0, info),
-        [f"the model leaves only about {left:,} bytes of heap for your program."] if is_tight else [],
+        job.warnings,
+        model.graph.keeps_state,
     )
+
+
+class _Job:
+    def __init__(
+        self, model: ModelFile, board: SerialBoard, name: str, build: Build, reserve: int | None
+    ) -> None:
+        self._model, self._board, self._build, self._reserve = model, board, build, reserve
+        self._name = image_file(name).removesuffix(IMAGE_SUFFIX)
+        self._others = {other: header for other, header in board.headers().items() if other != self._name}
+        self.info = board.info()
+        self.warnings: list[str] = []
+
+    def run(self) -> tuple[CompiledModel, Installation]:
+        try:
+            compiled, done = self._install_what_runs()
+        except (DoesNotFit, OutOfRam):
+            if not (buffer := self._board.release_largest_buffer()):
+                raise
+            self.info = self._board.info()
+            compiled, done = self._install_what_runs()
+            self.warnings.append(f"the model fits only if it is given boot.py's buffer: arena={buffer}.")
+        self.warnings += heap_warnings(compiled, self._name, self.info, self._reserve, self._others)
+        if backend_of(compiled.target).is_interpreted and not self._build.target:
+            self.warnings.append(
+                "this firmware loads no machine code that Arenite makes, so the model is plain Python "
+                "(the target portable), which is hundreds of times slower. "
+                "Use firmware that imports native .mpy files."
+            )
+        if done.hidden_path:
+            self.warnings.append(
+                f"{done.path} now hides the different {done.hidden_path}. Delete that with `mpremote rm`."
+            )
+        return compiled, done
+
+    def _install_what_runs(self) -> tuple[CompiledModel, Installation]:
+        """A chip may lack what its name promises, and firmware does not check. A failure changes no file."""
+        target = self.info.target
+        for fallback in () if self._build.target else self.info.fallbacks:
+            try:
+                return until_it_loads(self._install, replace(self.info, target=target))
+            except (WrongAnswer, Crashed) as error:
+                what = (
+                    "gave a wrong answer" if isinstance(error, WrongAnswer) else "reset or stopped the board"
+                )
+                self.warnings.append(
+                    f"code for {target.name} {what}, so {fallback.name} was tried in its place."
+                )
+                target = fallback
+        try:
+            return until_it_loads(self._install, replace(self.info, target=target))
+        except (WrongAnswer, Crashed) as error:
+            error.args = (" ".join([*self.warnings, "Then", str(error)]) if self.warnings else str(error),)
+            raise
+
+    def _install(self, limits: BoardInfo) -> tuple[CompiledModel, Installation]:
+        # After a failure to load, `limits` has less heap than the board, and the difference is left anyway.
+        withheld = (self.info.free_heap or 0) - (limits.free_heap or 0)
+        reserve = max(self._reserve - withheld, 0) if self._reserve and withheld else self._reserve
+        compiled = compile_for_flashing(
+            self._model, limits, self._build, reserve=reserve, others=self._others.values()
+        )
+        return compiled, self._board.install(compiled, self._name, known=known_answer(self._model))
 
 
 def remove(name: str, board: Board | str = "auto") -> None:
@@ -96,16 +150,5 @@ def remove(name: str, board: Board | str = "auto") -> None:
 
 def _with_files(board: Board) -> SerialBoard:
     if not isinstance(board, SerialBoard):
-        raise UsageError("the simulator stores no models. Give --board a port, auto, or qemu:m0, m4 or rv32.")
+        raise UsageError("the simulator stores no models. Give --board a port, auto, pico or qemu:m4.")
     return board
-
-
-def _known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
-    (drawn,) = random_samples(model, 1)
-    inputs = [repeating(each) for each in drawn]
-    try:
-        return inputs, Reference(model.graph).run(inputs)
-    except InputError:
-        # The model takes an index or a divisor that the draw got wrong. These suit nearly any.
-        inputs = [(each * 0 + (each.dtype.itemsize < 4)).astype(each.dtype) for each in inputs]
-        return inputs, Reference(model.graph).run(inputs)

@@ -1,6 +1,7 @@
 """Running a board's script on this computer."""
 
 import asyncio
+import gc
 import runpy
 import sys
 import time
@@ -11,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from arenite import Model
 from arenite_host.api.building import compile_for_target
 from arenite_host.boards.sim import simulated_models
 from arenite_host.errors import InputError
@@ -18,13 +20,19 @@ from arenite_host.inputs.model_file import ModelFile, PathName
 from arenite_host.inputs.text import check_file
 from arenite_host.program.target import HOST
 
+_HEAP_BYTES = 470 * 1024
+"""A Pico 2's."""
+
 
 def simulate(script: PathName, models: Mapping[str, ModelFile]) -> None:
     """Run a script in which `arenite.Model(name)` loads each of these models, as if they had been flashed."""
     path = Path(script)
     check_file(path)
     compiled = {name: compile_for_target(model, HOST) for name, model in models.items()}
-    with simulated_models(compiled), _like_micropython(path):
+    with (
+        simulated_models(compiled),
+        _like_micropython(path, sum(each.ram_bytes for each in compiled.values())),
+    ):
         try:
             runpy.run_path(str(path), run_name="__main__")
         except Exception as error:
@@ -32,10 +40,13 @@ def simulate(script: PathName, models: Mapping[str, ModelFile]) -> None:
 
 
 @contextmanager
-def _like_micropython(script: Path) -> Iterator[None]:
+def _like_micropython(script: Path, model_bytes: int) -> Iterator[None]:
     """The few extensions that nearly every script uses. Hardware is not imitated."""
     micropython = types.ModuleType("micropython")
-    vars(micropython)["const"] = lambda value: value
+    vars(micropython).update(const=lambda value: value, native=lambda function: function)
+    for name in ("alloc_emergency_exception_buf", "heap_lock", "heap_unlock", "mem_info"):
+        setattr(micropython, name, lambda *_: None)
+    modules = {"gc": _collector(model_bytes), "micropython": micropython, "utime": time, "uasyncio": asyncio}
     with ExitStack() as stack:
         stack.enter_context(
             patch.multiple(
@@ -53,10 +64,28 @@ def _like_micropython(script: Path) -> Iterator[None]:
             patch.multiple(asyncio, create=True, sleep_ms=lambda delay: asyncio.sleep(delay / 1e3))
         )
         stack.enter_context(patch.object(sys, "path", [str(script.parent), *sys.path]))
-        for name, module in {"micropython": micropython, "utime": time, "uasyncio": asyncio}.items():
+        stack.callback(sys.modules.__setitem__, "gc", gc)
+        for name, module in modules.items():
             sys.modules[name] = module
             stack.callback(sys.modules.pop, name, None)
         yield
+
+
+def _collector(model_bytes: int) -> types.ModuleType:
+    """A `gc` whose heap holds only the models that are loaded, as CPython's sizes say nothing of a board's.
+
+    It is a copy, since the runtime knows MicroPython by the real one's `mem_free`.
+    """
+    heap_bytes = max(_HEAP_BYTES, 2 * model_bytes)
+
+    def mem_alloc() -> int:
+        return sum(getattr(each, "ram", 0) for each in gc.get_objects() if issubclass(type(each), Model))
+
+    module = types.ModuleType("gc")
+    vars(module).update(
+        vars(gc), mem_alloc=mem_alloc, mem_free=lambda: heap_bytes - mem_alloc(), threshold=lambda *_: -1
+    )
+    return module
 
 
 def _failure(script: Path, error: Exception, names: list[str]) -> str:

@@ -1,12 +1,12 @@
 """What every board offers, whether it is simulated, emulated or on a cable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from arenite_host.compiler.compiled import CompiledModel
-from arenite_host.errors import BoardError
+from arenite_host.errors import BoardError, LinkError
 from arenite_host.graph.graph import Array
 from arenite_host.program.target import Target
 
@@ -22,6 +22,14 @@ class OutOfRam(BoardError):
         self.model = model
 
 
+class WrongAnswer(BoardError):
+    """The board ran a model, and did not give its known answer."""
+
+
+class Crashed(LinkError):
+    """The board was lost while it loaded or ran a model that was on trial."""
+
+
 @dataclass(frozen=True)
 class BoardInfo:
     name: str
@@ -34,6 +42,12 @@ class BoardInfo:
     models: Sequence[str] = ()
     counts_instructions: bool = False
     """The board's clock ticks one nanosecond an instruction."""
+    fallbacks: Sequence[Target] = ()
+    """What to try, in order, if code for `target` proves not to run."""
+    shares_heap: bool = False
+    """What the heap takes is lost to Wi-Fi and TLS."""
+    boot_arenas: Mapping[str, int] = field(default_factory=dict)
+    """The sizes of those that boot.py makes, by name. `free_heap` counts them as free."""
 
 
 class Session(ABC):

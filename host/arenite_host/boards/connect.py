@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from arenite_host.boards.board import Board
 from arenite_host.boards.discovery import only_board
 from arenite_host.boards.emulated import Emulator
-from arenite_host.boards.link.connection import Connection
+from arenite_host.boards.emulated.pico import PICO
+from arenite_host.boards.link.connection import EMULATED_PICO_TIME_SCALE, Connection
 from arenite_host.boards.link.port import PortSettings
 from arenite_host.boards.link.storage import Progress
 from arenite_host.boards.serial_board import SerialBoard
@@ -22,12 +23,12 @@ def open_board(
     watchdog: str | None = None,
     progress: Progress | None = None,
 ) -> Board:
-    """`spec` is sim, auto, qemu:m0, qemu:m4, qemu:rv32, a port, or a pyserial URL.
+    """`spec` is sim, auto, pico, qemu:NAME, a port, or a pyserial URL.
 
     `watchdog` is an expression, evaluated on the board after boot.py, for a function to call between steps.
     """
     keyword = spec.strip().lower()
-    is_emulated = keyword.partition(":")[0] == "qemu"
+    is_emulated = keyword.partition(":")[0] == "qemu" or keyword == PICO
     if heap is not None and not is_emulated:
         raise UsageError(f"--heap sizes an emulated board's heap, and {spec!r} is not one, as qemu:m4 is.")
     if keyword == "sim":
@@ -36,8 +37,10 @@ def open_board(
         return Simulator()
     resources = ExitStack()
     if is_emulated:
-        name, port = keyword, resources.enter_context(Emulator(keyword.partition(":")[2], heap)).port
+        name, port = keyword, resources.enter_context(Emulator(keyword.removeprefix("qemu:"), heap)).port
     else:
         name = port = only_board() if keyword == "auto" else spec.strip()
-    connection = Connection(PortSettings(port, baud, dtr, rts))
+    connection = Connection(
+        PortSettings(port, baud, dtr, rts, EMULATED_PICO_TIME_SCALE if keyword == PICO else 1)
+    )
     return SerialBoard(name, connection, watchdog=watchdog, progress=progress, resources=resources)

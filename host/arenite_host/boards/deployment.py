@@ -5,10 +5,17 @@ Everything is first written to a staging folder, which nothing else reads. Renam
 
 import re
 from dataclasses import dataclass, field
-from posixpath import join
+from posixpath import basename, dirname, join
 
 from arenite_host.boards.link.storage import Progress, Storage
-from arenite_host.boards.names import HEADER_BYTES, IMAGE_SUFFIX, KERNEL_SUFFIXES, kernels_module
+from arenite_host.boards.names import (
+    HEADER_BYTES,
+    IMAGE_SUFFIX,
+    KERNEL_SUFFIXES,
+    Header,
+    kernels_module,
+    read_header,
+)
 from arenite_host.boards.runtime import PACKAGE, Runtime
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.errors import UsageError
@@ -41,8 +48,18 @@ class Deployment:
         self.library = join(self._root, "lib") if join(self._root, "lib") in search_path else self._root
         self._package = join(self.library, PACKAGE)
 
-    def models(self) -> list[str]:
-        return [name.removesuffix(IMAGE_SUFFIX) for name in self._storage.names(self._root, IMAGE_SUFFIX)]
+    def images(self) -> dict[str, str]:
+        """The path that each model's name leads to. `mip` installs in the library, which the root hides."""
+        return {basename(path).removesuffix(IMAGE_SUFFIX): path for path in self._all_images()}
+
+    def headers(self) -> dict[str, Header]:
+        starts = {name: self._storage.read(path, HEADER_BYTES) for name, path in self.images().items()}
+        return {name: header for name, start in starts.items() if (header := read_header(start))}
+
+    def hidden_image(self, image_name: str, content: bytes) -> str | None:
+        path = join(self.library, image_name)
+        is_there = self.library != self._root and self._storage.size(path) is not None
+        return path if is_there and not self._storage.holds(path, content) else None
 
     def stage(self, model: CompiledModel, reusable_images: list[str], progress: Progress | None) -> Staged:
         """Upload whatever the board lacks."""
@@ -85,16 +102,18 @@ class Deployment:
         self._remove_other_runtimes()
 
     def remove(self, image_name: str) -> None:
+        name, images = image_name.removesuffix(IMAGE_SUFFIX), self.images()
         image = join(self._root, image_name)
         if self._storage.size(image) is None:
-            installed = ", ".join(self.models()) or "none"
-            raise UsageError(
-                f"the board has no model {image_name.removesuffix(IMAGE_SUFFIX)!r}. It has: {installed}."
-            )
+            if name not in images:
+                raise UsageError(
+                    f"the board has no model {name!r}. It has: {', '.join(sorted(images)) or 'none'}."
+                )
+            image = images[name]
         # The image goes first, as a full filesystem has no room for a note of suspicion.
         kernels = self._kernels_of(image)
         self._storage.remove(image)
-        self._remove_unused({kernels} if kernels else set())
+        self._remove_unused({kernels} if kernels else set(), dirname(image))
 
     def tidy(self) -> None:
         """Finish or undo whatever an earlier job left half done."""
@@ -104,7 +123,7 @@ class Deployment:
         if suspects:
             for name in self._storage.names(self._root, IMAGE_SUFFIX + _PENDING):
                 self._storage.rename(join(self._root, name), join(self._root, name.removesuffix(_PENDING)))
-            self._remove_unused(suspects)
+            self._remove_unused(suspects, self._root)
         self._storage.remove(self.staging)
 
     def _runtime_files(self, package: str) -> dict[str, bytes]:
@@ -146,8 +165,16 @@ class Deployment:
     def _suspect(self, replaced: str | None, added: str) -> None:
         self._storage.write({join(self.staging, name + _SUSPECT): b"" for name in (replaced, added) if name})
 
-    def _remove_unused(self, kernels: set[str]) -> None:
-        used = {self._kernels_of(join(self._root, name + IMAGE_SUFFIX)) for name in self.models()}
-        for name in kernels - used:
+    def _all_images(self) -> list[str]:
+        """The root's come last."""
+        folders = filter(self._storage.is_folder, {self.library} - {self._root})
+        return [
+            join(folder, name)
+            for folder in (*folders, self._root)
+            for name in self._storage.names(folder, IMAGE_SUFFIX)
+        ]
+
+    def _remove_unused(self, kernels: set[str], folder: str) -> None:
+        for name in kernels - set(map(self._kernels_of, self._all_images())):
             for suffix in KERNEL_SUFFIXES:
-                self._storage.remove(join(self._root, name + suffix))
+                self._storage.remove(join(folder, name + suffix))

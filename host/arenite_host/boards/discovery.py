@@ -7,8 +7,17 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from arenite_host.errors import LinkError, UsageError
 
-_MICROPYTHON_VENDOR = 0xF055
-_MICROPYTHON_PRODUCTS = {(0x2E8A, 0x0005), (0x303A, 0x4001)}  # Raspberry Pi's and Espressif's
+# Windows gives no manufacturer or product, so there the numbers must do. They are from MicroPython's ports.
+# Those that a board also shows while it runs an Arduino sketch are left out.
+_MICROPYTHON_VENDORS = {0xF055, 0x37C5}  # MicroPython's own, and OpenMV's
+_MICROPYTHON_PRODUCTS = {
+    0x1209: {0xABD1},  # older OpenMV cameras
+    0x1FFB: {0x2043, 0x2044},  # Pololu
+    0x2341: {0x025A, 0x025E, 0x0468, 0x055B, 0x055F, 0x0564, 0x0566, 0x056B},  # Arduino
+    0x2E8A: {0x0005},  # Raspberry Pi
+    # Espressif, and then Unexpected Maker
+    0x303A: {0x4001, 0x80D1, 0x80D4, 0x80D7, 0x817A, 0x81B1, 0x81FC, 0x81FF, 0x8225},
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ def only_board() -> str:
 
 def _is_micropython(port: ListPortInfo) -> bool:
     return (
-        port.vid == _MICROPYTHON_VENDOR
-        or (port.vid, port.pid) in _MICROPYTHON_PRODUCTS
+        port.vid in _MICROPYTHON_VENDORS
+        or port.pid in _MICROPYTHON_PRODUCTS.get(port.vid or 0, ())
         or "micropython" in f"{port.manufacturer} {port.product}".lower()
     )

@@ -1,7 +1,10 @@
-"""The names of a model's files on a board."""
+"""The names of a model's files on a board, and what its image says of them."""
 
 import re
+import struct
+from dataclasses import dataclass
 
+from arenite.image import HEADER, MAGIC
 from arenite_host.errors import UsageError
 
 IMAGE_SUFFIX = ".arn"
@@ -28,3 +31,16 @@ def kernels_module(header: bytes) -> str | None:
     """What an image imports. It is found by its form, since the image may be of any version."""
     found = re.search(rb"ark_[0-9a-f]{12}", header[:HEADER_BYTES])
     return found[0].decode() if found else None
+
+
+@dataclass(frozen=True)
+class Header:
+    arena_bytes: int
+    """As `Model.arena_size` gives it."""
+    ram_bytes: int
+
+
+def read_header(image: bytes) -> Header | None:
+    if not image.startswith(MAGIC) or len(image) < struct.calcsize(HEADER):
+        return None
+    return Header(*struct.unpack_from(HEADER, image)[11:13])

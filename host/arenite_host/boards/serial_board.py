@@ -5,41 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import join
 
-from arenite_host.boards.board import Board, BoardInfo
-from arenite_host.boards.deployment import Deployment
-from arenite_host.boards.link.channel import Channel, RemoteError
+from arenite_host.boards.board import Board, BoardInfo, Crashed, WrongAnswer
+from arenite_host.boards.chips import shares_heap
 from arenite_host.boards.link.connection import Connection
-from arenite_host.boards.link.storage import Progress, Storage
-from arenite_host.boards.names import IMAGE_SUFFIX, image_file
+from arenite_host.boards.link.storage import Progress
+from arenite_host.boards.names import IMAGE_SUFFIX, Header, image_file
+from arenite_host.boards.remote import Released, Remote
 from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.boards.serial_session import SerialSession
 from arenite_host.compiler.compiled import CompiledModel
-from arenite_host.errors import BoardError, UsageError
+from arenite_host.errors import BoardError, LinkError, UsageError
 from arenite_host.graph.graph import Array
-from arenite_host.program.target import TARGETS, Target
 
 KnownAnswer = tuple[Sequence[Array], Sequence[Array]]
 """Inputs, and the outputs that a freshly loaded model must give for them."""
 
-_NATIVE_ABI = 3 << 8 | 6
-# By MicroPython's number for the architecture. Every Thumb-2 core without an FPU reports 6 (armv7em), even a
-# Cortex-M3, so only an FPU (7 and 8) proves that the DSP instructions are there.
-_TARGETS = {
-    2: "x64",
-    4: "armv6m",
-    5: "armv7m",
-    6: "armv7m",
-    7: "armv7em",
-    8: "armv7em",
-    10: "xtensawin",
-    11: "rv32imc",
-}
 _EMULATED = "Arenite emulated"
-
-
-def target_for(mpy: int) -> Target:
-    """The best target for a board with this `sys.implementation._mpy`."""
-    return TARGETS[_TARGETS.get(mpy >> 10 & 15, "portable") if mpy & 0x3FF == _NATIVE_ABI else "portable"]
 
 
 @dataclass(frozen=True)
@@ -52,20 +33,8 @@ class Installation:
     elapsed_us: float | None
     """Of the known-answer inference."""
     heap_held: int | None
-
-
-class _Agent:
-    """The agent, from one soft reset to the next."""
-
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
-        version, self.machine, mpy, root, self.search_path = channel.call("describe")
-        self.version = ".".join(map(str, version))
-        self.target = target_for(mpy)
-        self.storage = Storage(channel, root)
-        self.deployment = Deployment(self.storage, self.search_path, compiled_runtime())
-        self.has_loaded = False
-        """Only a soft reset gives back all that a model took; on an ESP32 nothing else frees its code."""
+    hidden_path: str | None
+    """A different image of the same name, which `Model` will now pass over."""
 
 
 class SerialBoard(Board):
@@ -86,7 +55,8 @@ class SerialBoard(Board):
         self._progress = progress
         self._resources = resources or contextlib.ExitStack()
         self._resources.callback(connection.close)
-        self._agent: _Agent | None = None
+        self._agent: Remote | None = None
+        self._released = Released()
         self._is_in_use = False
         try:
             self._fresh_agent()
@@ -96,21 +66,37 @@ class SerialBoard(Board):
 
     def info(self) -> BoardInfo:
         agent = self._agent if self._agent and self._is_in_use else self._fresh_agent()
+        free_heap, is_ours = agent.channel.call("heap")[1], agent.machine.startswith(_EMULATED)
         return BoardInfo(
             name=self.name,
             firmware=f"MicroPython {agent.version} on {agent.machine}",
-            target=agent.target,
-            free_heap=agent.channel.call("heap")[1],
+            target=agent.targets[0],
+            free_heap=free_heap,
             largest_block=agent.channel.call("largest_block"),
             free_flash=agent.storage.free_bytes(),
-            models=agent.deployment.models(),
-            counts_instructions=agent.machine.startswith(_EMULATED),
+            models=sorted(agent.deployment.images()),
+            counts_instructions=is_ours,
+            fallbacks=agent.targets[1:],
+            shares_heap=not is_ours and shares_heap(agent.machine, free_heap),
+            boot_arenas=dict(self._released.arenas),
         )
+
+    def headers(self) -> dict[str, Header]:
+        """Of the images that `Model` would load, by the models' names."""
+        return self._fresh_agent().deployment.headers()
+
+    def release_largest_buffer(self) -> str | None:
+        """Take boot.py's largest other buffer for an arena from now on, and give its name."""
+        if not (buffers := self._fresh_agent().buffers):
+            return None
+        name = max(buffers, key=buffers.__getitem__)
+        self._released.arenas[name], self._agent = buffers[name], None
+        return name
 
     @contextlib.contextmanager
     def load(self, model: CompiledModel) -> Iterator[SerialSession]:
         with self._job() as agent:
-            installed = [name + IMAGE_SUFFIX for name in agent.deployment.models()]
+            installed = [name + IMAGE_SUFFIX for name in agent.deployment.images()]
             staged = agent.deployment.stage(model, installed, self._progress)
             yield self._open_session(agent, model, staged.image, staged.library, 0)
 
@@ -123,10 +109,14 @@ class SerialBoard(Board):
             # Where the runtime will lie, so that one which is frozen in wins here as it will in main.py.
             path = agent.search_path
             precedence = path.index(deployment.library) if deployment.library in path else 0
-            session = self._open_session(agent, model, staged.image, staged.library, precedence)
-            if known:
-                _check_answer(session.run(known[0]), known[1], model)
+            try:
+                session = self._open_session(agent, model, staged.image, staged.library, precedence)
+                if known:
+                    _check_answer(session.run(known[0]), known[1], model)
+            except LinkError as error:
+                raise Crashed(str(error)) from None
             deployment.commit(staged, model, image)
+            hidden = deployment.hidden_image(image, model.image)
         return Installation(
             path=join(agent.storage.root, image),
             sent_bytes=sum(map(len, staged.files.values())),
@@ -134,6 +124,7 @@ class SerialBoard(Board):
             runtime_updated=staged.library == deployment.staging,
             elapsed_us=session.elapsed_us if known else None,
             heap_held=session.heap_held,
+            hidden_path=hidden,
         )
 
     def remove(self, name: str) -> None:
@@ -165,18 +156,20 @@ class SerialBoard(Board):
         if self._is_in_use:
             raise UsageError(f"{self.name} already has a model loaded. Leave that `with` block first.")
 
-    def _fresh_agent(self) -> _Agent:
+    def _fresh_agent(self) -> Remote:
         self._require_idle()
         if self._agent is None or self._agent.has_loaded or not self._agent.channel.is_sound:
             self._agent = None
-            channel = self._connection.start_agent()
-            if self._watchdog:
-                _set_watchdog(channel, self._watchdog)
-            self._agent = _Agent(channel)
+            while True:
+                channel = self._connection.start_agent(self._released.commands())
+                agent = Remote(channel, compiled_runtime(), self._watchdog)
+                if not agent.find_held(self._released):
+                    break
+            self._agent = agent
         return self._agent
 
     @contextlib.contextmanager
-    def _job(self) -> Iterator[_Agent]:
+    def _job(self) -> Iterator[Remote]:
         agent = self._fresh_agent()
         agent.deployment.tidy()
         self._is_in_use = True
@@ -195,7 +188,7 @@ class SerialBoard(Board):
             agent.deployment.tidy()
 
     def _open_session(
-        self, agent: _Agent, model: CompiledModel, image: str, library: str, precedence: int
+        self, agent: Remote, model: CompiledModel, image: str, library: str, precedence: int
     ) -> SerialSession:
         agent.has_loaded = True
         session = SerialSession(agent.channel, model, has_watchdog=bool(self._watchdog))
@@ -203,20 +196,10 @@ class SerialBoard(Board):
         return session
 
 
-def _set_watchdog(channel: Channel, expression: str) -> None:
-    try:
-        channel.call("watch", expression)
-    except RemoteError as error:
-        raise UsageError(
-            f"the watchdog hook {expression!r} failed on the board ({error.kind}: {error.detail}). "
-            "It must give a function, from `machine` or from what boot.py defines, such as `wdt.feed`."
-        ) from None
-
-
 def _check_answer(outputs: Sequence[Array], expected: Sequence[Array], model: CompiledModel) -> None:
     for index, (output, wanted) in enumerate(zip(outputs, expected, strict=True)):
         if output.tobytes() != wanted.tobytes():
-            raise BoardError(
+            raise WrongAnswer(
                 f"the known-answer inference gave a wrong output {index}, so nothing was installed. "
                 f"Check that its target is {model.target.name}; `arenite diff --layers` finds the layer."
             )

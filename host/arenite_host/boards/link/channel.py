@@ -11,7 +11,7 @@ from arenite_host.boards.link.repl import reach_prompt
 from arenite_host.errors import BoardError, LinkError, UsageError
 
 _READY, _BUSY = b"~ready\n", b"~busy\n"
-_SIGNS_OF_THE_REPL = (b"KeyboardInterrupt", b">>> ", b"MicroPython v")
+_SIGNS_OF_THE_REPL = (b"KeyboardInterrupt", b">>> ", b"MicroPython v", b"Guru Meditation", b"FATAL")
 _FIRST_PROD_S = 0.5
 _LONGEST_REQUEST_S = 3600
 _ATTEMPTS = 4

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from os.path import realpath
 from typing import TypeVar
@@ -51,9 +51,9 @@ class Connection:
         self._port: Port | None = None
         self._was_opened = self._was_entered = False
 
-    def start_agent(self) -> Channel:
-        """On a freshly reset board."""
-        return self._from_soft_reset(self._start_agent)
+    def start_agent(self, first: Sequence[str] = ()) -> Channel:
+        """On a freshly reset board, once it has run these short commands."""
+        return self._from_soft_reset(functools.partial(self._start_agent, first))
 
     def execute(self, source: str, timeout: float) -> str:
         def deliver(port: Port, repl: RawRepl) -> tuple[Port, RawRepl]:
@@ -103,7 +103,9 @@ class Connection:
                         + f" It printed:\n{printed}" * bool(printed)
                     ) from None
 
-    def _start_agent(self, port: Port, repl: RawRepl) -> Channel:
+    def _start_agent(self, first: Sequence[str], port: Port, repl: RawRepl) -> Channel:
+        for command in first:
+            repl.run_once(command)
         repl.deliver(_agent_module())
         repl.run_once(_MOUNTABLE)
         repl.run_once(_IMPORT, expected="0")

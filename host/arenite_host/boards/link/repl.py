@@ -76,7 +76,7 @@ class RawRepl:
             self._knock(deadline)
 
     def check_firmware(self) -> str:
-        """Gives its description. An answer that condemns the firmware is believed only when it has come twice."""
+        """Gives its description. One that condemns it is believed only when it has come twice."""
         identity = self._run(_IDENTIFY)
         if complaint := _complain_about(identity):
             if identity != self._run(_IDENTIFY):

@@ -8,7 +8,7 @@ from arenite_host.errors import BoardError
 
 
 def main(arguments: Namespace) -> None:
-    with api.Emulator(arguments.core, heap=arguments.heap) as emulator:
+    with api.Emulator(arguments.core, heap=arguments.heap, firmware=arguments.firmware) as emulator:
         say(emulator.port)
         note(f"MicroPython is running. Use --board {emulator.port}; Ctrl-C ends it.")
         emulator.wait()

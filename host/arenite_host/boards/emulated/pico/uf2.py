@@ -40,7 +40,7 @@ def read_uf2(path: Path) -> bytes:
     if not data.startswith(_OPENING):
         raise UsageError(f"{path} is not a UF2 file. {_ADVICE}")
     damaged = UsageError(f"{path} is damaged or cut short. Download it again.")
-    pieces, missing = {}, set[int]()
+    pieces, missing = dict[int, bytes](), set[int]()
     for block in _BLOCK.iter_unpack(data[: len(data) - len(data) % _BLOCK.size]):
         opening, flags, address, size, number, count, family, payload, closing = block
         if (opening, closing) != (_OPENING, _CLOSING):

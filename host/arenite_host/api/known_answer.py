@@ -1,0 +1,50 @@
+"""An inference whose answer proves that a board runs a model rightly."""
+
+import numpy as np
+
+from arenite_host.boards.serial_session import repeating
+from arenite_host.errors import InputError
+from arenite_host.graph.graph import Array
+from arenite_host.inputs.model_file import ModelFile
+from arenite_host.inputs.random import random_samples
+from arenite_host.ops.reference import Reference
+
+_SHIFTS = (0, 2, 4)
+"""Noise at full strength drives many classifiers to the ends of their range, where errors do not show."""
+
+
+def known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
+    """Inputs, and the outputs that the model gives for them when it is freshly loaded."""
+    (drawn,) = random_samples(model, 1)
+    answers = []
+    for shift in _SHIFTS:
+        inputs = [repeating(_weakened(each, shift)) for each in drawn]
+        try:
+            answers.append((inputs, outputs := Reference(model.graph).run(inputs)))
+        except InputError:
+            continue
+        if _values_inside(outputs) >= min(2, sum(each.size for each in outputs)):
+            break
+    if answers:
+        return max(answers, key=lambda answer: _values_inside(answer[1]))
+    # The model takes an index or a divisor that the draws got wrong. These suit nearly any.
+    inputs = [(each * 0 + (each.dtype.itemsize < 4)).astype(each.dtype) for each in drawn]
+    return inputs, Reference(model.graph).run(inputs)
+
+
+def _weakened(values: Array, shift: int) -> Array:
+    middle = values.mean() if values.size else 0
+    return values if not shift else np.asarray(middle + (values - middle) / (1 << shift)).astype(values.dtype)
+
+
+def _values_inside(outputs: list[Array]) -> int:
+    """How many different values are not at an end of their type's range, or of a probability's."""
+
+    def ends(values: Array) -> set[float]:
+        return (
+            {np.iinfo(values.dtype).min, np.iinfo(values.dtype).max}
+            if values.dtype.kind in "iu"
+            else {0, 255 / 256}
+        )
+
+    return sum(len(set(np.unique(each).tolist()) - ends(each)) for each in outputs)
