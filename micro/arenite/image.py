@@ -1,9 +1,9 @@
-"""Checks and reads a model image. docs/image-format.md gives the layout."""
+"""Checks a model image, and reads its header. docs/image-format.md gives the layout."""
 
-import gc
 import struct
 import sys
-from array import array
+
+from arenite.interpreter import faults
 
 try:
     from binascii import crc32
@@ -15,22 +15,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAGIC = b"ARN\0"
-VERSION = 1
+VERSION = 2
 HEADER = "<4sIBBBB16s16sIIIIIIIHHHH"
-TENSOR = "<IIfi8sB"
-IS_MICROPYTHON = hasattr(gc, "mem_free")
-
-
-def faults() -> "Any":
-    from arenite import faults
-
-    return faults
-
-
-def tidy() -> None:
-    """Lets what is kept next fill the gaps, so that the rest of the heap stays in one piece."""
-    if IS_MICROPYTHON:
-        gc.collect()
+LATER_HEADER = "<II"
+"""What format 2 adds to it."""
 
 
 def checksum(file: "Any") -> "tuple[int, int]":
@@ -43,31 +31,12 @@ def checksum(file: "Any") -> "tuple[int, int]":
     return crc, size
 
 
-def _read(file: "Any", layout: str) -> "Any":
-    return struct.unpack(layout, file.read(struct.calcsize(layout)))
-
-
 def _text(field: bytes) -> str:
     return field.rstrip(b"\0").decode()
 
 
-def _tensor(file: "Any") -> "tuple[int, int, tuple[int, ...], str, float, int]":
-    tidy()
-    address, size, scale, zero_point, dtype, rank = _read(file, TENSOR)
-    return address, size, _read(file, "<%dI" % rank), _text(dtype), scale, zero_point
-
-
-def _strings(file: "Any", count: int) -> "list[str]":
-    strings = [""] * count
-    for i in range(count):
-        strings[i] = file.read(_read(file, "<H")[0]).decode()
-        if i % 16 == 15:
-            tidy()
-    return strings
-
-
 class Image:
-    """Everything in an image but its pages, from a file that is at its start."""
+    """An image's header, from a file that is at its start."""
 
     def __init__(self, file: "Any") -> None:
         header = file.read(struct.calcsize(HEADER))
@@ -77,8 +46,8 @@ class Image:
         crc, version, self.is_paged, lowest, highest, kernels, target = fields[1:8]
         self.kernels_crc, self.size, self.arena_bytes, self.paged_bytes, self.ram = fields[8:13]
         self.fault_address, self.steps = fields[13:15]
-        self._counts = fields[15:]
-        if version != VERSION:
+        self.counts = fields[15:]
+        if not 1 <= version <= VERSION:
             raise faults().wrong_version(version, VERSION)
         file.seek(8)
         if checksum(file) != (crc, self.size - 8):
@@ -86,14 +55,10 @@ class Image:
         if not lowest <= getattr(sys.implementation, "_mpy", 0) >> 10 & 15 <= highest:
             raise faults().wrong_target(_text(target))
         self.file = file
+        self.version, self.stamp = version, header[4:8]
+        file.seek(len(header))
+        self.alignment, self.pages_start = (
+            struct.unpack(LATER_HEADER, file.read(8)) if version > 1 else (4, 0)
+        )
+        self.tables_start = len(header) + 8 * (version > 1)
         self.kernels = _text(kernels) + (".mpy" if lowest else ".py")
-
-    def read_tables(self) -> None:
-        file = self.file
-        inputs, outputs, labels, messages = self._counts
-        file.seek(struct.calcsize(HEADER))
-        self.inputs = [_tensor(file) for _ in range(inputs)]
-        self.outputs = [_tensor(file) for _ in range(outputs)]
-        self.labels = _strings(file, labels)
-        self.messages = _strings(file, messages)
-        self.table = array("I", file.read(12 * _read(file, "<I")[0]))

@@ -1,65 +1,80 @@
-"""Holds the arena, and walks the step table."""
+"""Walks the step table, and calls entry points."""
 
-import io
-
-from arenite.image import IS_MICROPYTHON, Image, faults
-from arenite.loader import import_kernels
+import gc
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+IS_MICROPYTHON = hasattr(gc, "mem_free")
+
+
+def faults() -> "Any":
+    from arenite import faults
+
+    return faults
+
+
+def tidy() -> None:
+    """Lets what is kept next fill the gaps, so that the rest of the heap stays in one piece."""
+    if IS_MICROPYTHON:
+        gc.collect()
+
+
+def unload(*names: str) -> None:
+    """The code that loads a model is larger than the code that runs it, so it does not stay in RAM."""
+    for name in names:
+        if IS_MICROPYTHON and "arenite." + name in sys.modules:
+            del sys.modules["arenite." + name]
+            delattr(sys.modules["arenite"], name)
+
 
 class Interpreter:
-    """A step is three words: its place in the image, its place when paged in, and the bytes to read."""
+    """A step is three words: its place in the image, its place when paged in, and the bytes to read.
 
-    def __init__(self, image: Image, folder: str, data: "Any", arena: "Any") -> None:
-        self._table = table = image.table
-        self._steps = image.steps
-        self._messages = image.messages
-        self._fault_address = image.fault_address
-        self._status = 0
-        file = image.file
-        self._kernels = import_kernels(image, folder)
-        self._run = self._kernels.run
-        address = self._kernels.address
-        is_mapped = address and data is not None and address(data) >= 0
-        # A buffer that is not a stream cannot be paged without allocating.
-        if not is_mapped and not (image.is_paged and hasattr(file, "tell")):
-            data = bytearray(image.size)
-            file.seek(0)
-            file.readinto(data)
-            is_mapped = address
-            if not address:
-                file.close()
-                file = io.BytesIO(data)
-        size = image.arena_bytes if is_mapped else image.paged_bytes
-        self._arena = arena = memoryview(bytearray(size) if arena is None else arena)
-        if len(arena) < size or (address and address(arena) < 0):
-            raise faults().small_arena(size)
-        # Kernels without addresses take the arena itself, and count from its start.
-        self._handle = address(arena) if address else arena
-        if is_mapped:
-            file.close()
-            self._data, self._base, self._file = data, address(data), None
-        else:
-            self._base, self._file = self._handle if address else 0, file
-            self._windows: dict[int, memoryview] = {}
-            for at in range(1, len(table), 3):
-                if table[at + 1] and table[at] not in self._windows:
-                    self._windows[table[at]] = arena[4 * table[at] :]
+    `arenite.placing` and `arenite.tables` set the attributes.
+    """
+
+    if TYPE_CHECKING:
+        _arena: memoryview
+        _facts: dict[str, tuple[int, ...]]
+        _messages: list[str]
+        _windows: dict[int, memoryview]
+        _steps: int
+        _status: int
+        _fault_address: int
+        _base: int
+        _block_base: int
+        _table: Any
+        _block: Any
+        _data: Any
+        _file: Any
+        _handle: Any
+        _kernels: Any
+        _run: Any
+        _lend: Any
+        _prints: Any
+        _stamp: bytes
+        _seen: bytearray
 
     def _step(self, step: int) -> int:
         """Runs one step, and returns the next."""
-        table: Any = self._table
+        table = self._table
         at = 3 * step
-        file: Any = self._file
-        if file:
+        if file := self._file:
             if size := table[at + 2]:
+                prints = self._prints
+                if prints and not step:
+                    file.seek(4)
+                    if file.readinto(self._seen) != 4 or self._seen != self._stamp:
+                        raise faults().changed_image()
                 file.seek(4 * table[at])
                 window = self._windows[table[at + 1]]
                 # A slice would allocate, and CPython's readinto takes no count.
-                if (file.readinto(window, size) if IS_MICROPYTHON else file.readinto(window[:size])) != size:
+                count = file.readinto(window, size) if IS_MICROPYTHON else file.readinto(window[:size])
+                # A file that has been replaced stays open, but its sectors may be given to another.
+                if count != size or (prints and self._fingerprint(window, size) != prints[step]):
                     raise faults().changed_image()
             at += 1
         status: int = self._run(self._handle, self._base + table[at])
@@ -67,6 +82,28 @@ class Interpreter:
             self._status = status
             self._raise_fault()
         return status - 1 if status else step + 1
+
+    def _call(self, entry: int, buffer: "Any", size: int, argument: int = 0) -> int:
+        """Runs an entry point on the first `size` bytes of a buffer, and gives its result."""
+        block = self._block
+        block[1] = size
+        block[2] = argument
+        block[3] = 0
+        if self._lend and self._lend(block, buffer):
+            status = entry + 1
+            while status > 0:
+                status = self._run(self._handle, self._block_base + status)
+        else:
+            from arenite.staging import call
+
+            status = call(self, entry, buffer, size)
+        if status:
+            self._status = status
+            self._raise_fault()
+        return block[3]  # type: ignore[no-any-return]
+
+    def _fingerprint(self, page: memoryview, size: int) -> int:
+        return self._call(self._facts["fingerprint"][0], page, size)
 
     def _raise_fault(self) -> None:
         """It stays pending if the heap is locked, since then its message cannot be made."""
@@ -91,7 +128,7 @@ class Interpreter:
             await asyncio.sleep(0)
 
     def reset(self) -> None:
-        """Puts recurrent state back to its start."""
+        """Puts recurrent state back to its start, and forgets what was fed."""
         step = self._steps
         while 3 * step < len(self._table):
             step = self._step(step)

@@ -1,9 +1,10 @@
-"""Finds a model's image and its kernels."""
+"""Finds and checks a model's image and its kernels."""
 
 import io
 import sys
 
-from arenite.image import Image, checksum, faults, tidy
+from arenite.image import Image, checksum
+from arenite.interpreter import faults, tidy, unload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ def _find(name: str, folders: "list[str]") -> "Any":
     """The first file with this name, opened, and its path; or two Nones."""
     for folder in folders:
         path = folder.rstrip("/") + "/" + name if folder else name
+        tidy()
         try:
             return open(path, "rb"), path
         except OSError:
@@ -23,6 +25,18 @@ def _find(name: str, folders: "list[str]") -> "Any":
 
 def _folder(path: str) -> str:
     return path[: max(path.rfind("/"), path[0] == "/")]
+
+
+def _warn_of_hidden(file: "Any", path: str, name: str) -> None:
+    """`mip` installs to /lib, where an image is hidden by one that `flash` put in the root."""
+    stamp = file.read(8)
+    file.seek(0)
+    for folder in sys.path:
+        other, other_path = _find(name, [folder])
+        if other:
+            with other:
+                if other.read(8) != stamp:
+                    print("arenite: loading %s, which hides the different %s" % (path, other_path))
 
 
 def open_image(source: "Any") -> "tuple[Image, str, Any]":
@@ -36,6 +50,8 @@ def open_image(source: "Any") -> "tuple[Image, str, Any]":
             source, path = _find(name + ".new", folders)
         if not source:
             raise faults().no_image(name)
+        if "/" not in name:
+            _warn_of_hidden(source, path, name)
         folders[0] = _folder(path)
     file = source
     try:
@@ -50,10 +66,7 @@ def open_image(source: "Any") -> "tuple[Image, str, Any]":
         file = BufferFile(data)
     try:
         image = Image(file)
-        folder = _check_kernels(image, folders)
-        tidy()
-        image.read_tables()
-        return image, folder, data
+        return image, _check_kernels(image, folders), data
     except Exception:
         file.close()
         raise
@@ -70,16 +83,8 @@ def _check_kernels(image: Image, folders: "list[str]") -> str:
     return _folder(path)
 
 
-def import_kernels(image: Image, folder: str) -> "Any":
-    name = image.kernels.split(".")[0]
-    if name in sys.modules:  # An ESP32 never frees machine code, so it must not be loaded twice.
-        return sys.modules[name]
-    sys.path.insert(0, folder)
-    tidy()
-    try:
-        return __import__(name)
-    except ImportError:
-        raise faults().no_kernels(name)
-    finally:
-        sys.path.pop(0)
-        tidy()
+def find(source: "Any") -> "dict[str, Any]":
+    """What loading needs to know, in a form that keeps none of this code in RAM."""
+    unload("image", "loader")
+    image, folder, data = open_image(source)
+    return dict(image.__dict__, folder=folder, data=data)

@@ -1,73 +1,98 @@
 """A loaded model: what programs on the board use."""
 
+import io
 import struct
+import sys
 
-from arenite.image import IS_MICROPYTHON, faults, tidy
-from arenite.interpreter import Interpreter
-from arenite.loader import open_image
+from arenite.interpreter import IS_MICROPYTHON, Interpreter, faults, tidy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-
-class _Slices:
-    def __getitem__(self, key: slice) -> slice:
-        return key
+_PROBE: "Any" = io.BytesIO(bytearray(1))
 
 
-# MicroPython cannot call slice(), and one made earlier can be assigned through without allocating.
-_ALL = _Slices()[:]
-del _Slices
+def bytes_in(buffer: "Any") -> int:
+    """Allocates nothing. MicroPython hides the width of an array's items, but a stream counts in bytes."""
+    if not IS_MICROPYTHON:
+        return memoryview(buffer).nbytes
+    size = len(buffer)
+    while _PROBE.write(buffer, size, 1):
+        _PROBE.seek(0)
+        size *= 2
+    return size
 
 
-def _holds(buffer: "Any", size: int) -> bool:
-    try:
-        struct.unpack_from("", buffer, size)
-    except ValueError:
-        return False
-    return True
-
-
-def _columns(tensors: "Any") -> "Any":
-    return list(zip(*tensors))[2:] or [()] * 4
+def _part(name: str) -> "Any":
+    """A part of the runtime takes RAM only once it is used."""
+    if name not in sys.modules:
+        tidy()
+        __import__(name)
+    return sys.modules[name]
 
 
 class Model(Interpreter):
     """`source` is a name, a path, or the bytes of an image. `arena` is a bytearray to use, made earlier."""
 
+    if TYPE_CHECKING:
+        ram: int
+        clipped: int
+        labels: list[str]
+        input_name: tuple[str, ...]
+        input_shape: tuple[tuple[int, ...], ...]
+        input_dtype: tuple[str, ...]
+        input_scale: tuple[float, ...]
+        input_zero_point: tuple[int, ...]
+        output_name: tuple[str, ...]
+        output_shape: tuple[tuple[int, ...], ...]
+        output_dtype: tuple[str, ...]
+        output_scale: tuple[float, ...]
+        output_zero_point: tuple[int, ...]
+        _inputs: tuple[memoryview, ...]
+        _outputs: tuple[memoryview, ...]
+        _layouts: list[str]
+        _module: str
+    else:
+
+        def __getattr__(self, name):
+            if name in ("_steps", "_table", "_facts", "_block", "_arena", "_inputs", "_outputs"):
+                raise faults().closed()
+            raise AttributeError("'Model' object has no attribute '%s'" % name)
+
     def __init__(self, source: "Any", arena: "Any" = None) -> None:
-        image, folder, data = open_image(source)
-        self.ram: int = image.ram
+        # Each part leaves RAM when it is done. The large blocks come early, while the heap is in one piece.
+        image = _part("arenite.loader").find(source)
         try:
-            super().__init__(image, folder, data, arena)
-        except Exception as error:
-            image.file.close()
-            if not isinstance(error, MemoryError):
-                raise
-            # Not among the other messages, for which there may be no room.
-            raise MemoryError(
-                "the model needs %d bytes of RAM, %d in one block: load it sooner, or flash it with --ram"
-                % (image.ram, image.paged_bytes if image.is_paged else max(image.size, image.arena_bytes))
-            )
-        tidy()
-        self.labels = image.labels
-        self.input_shape, self.input_dtype, self.input_scale, self.input_zero_point = _columns(image.inputs)
-        self.output_shape, self.output_dtype, self.output_scale, self.output_zero_point = _columns(
-            image.outputs
-        )
-        self._inputs = [self._arena[each[0] : each[0] + each[1]] for each in image.inputs]
-        self._outputs = [self._arena[each[0] : each[0] + each[1]] for each in image.outputs]
-        self._layouts = ["%ds" % len(view) for view in self._inputs]
-        self._measured: list[Any] = [None] * len(self._inputs)
+            _part("arenite.placing").place(self, image, arena)
+            _part("arenite.tables").describe(self, image)
+        except Exception:
+            image["file"].close()
+            raise
         self.reset()
 
     @staticmethod
     def arena_size(source: "Any") -> int:
         """The bytes that `arena=` must have for this image."""
-        image = open_image(source)[0]
-        image.file.close()
-        return int(image.paged_bytes)
+        image = _part("arenite.loader").find(source)
+        image["file"].close()
+        return int(image["paged_bytes"])
+
+    def close(self) -> None:
+        """Closes its file, and lets its RAM go."""
+        if hasattr(self, "_file"):
+            if self._file:
+                self._file.close()
+            sys.modules.pop(self._module, None)
+            for name in list(self.__dict__):
+                if name[0] == "_":
+                    delattr(self, name)
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def input(self, index: int = 0) -> memoryview:
         return self._inputs[index]
@@ -79,41 +104,48 @@ class Model(Interpreter):
     def set_input(self, index: int, data: "Any") -> None:
         """Copies any buffer of the input's size in bytes."""
         view = self._inputs[index]
-        size = len(view)
-        if not IS_MICROPYTHON:
-            data = memoryview(data).tobytes()
-        if len(data) == size:
-            try:
-                view[_ALL] = data
-                return
-            except ValueError:  # Its items are wider than a byte.
-                pass
-        # MicroPython gives the bytes in an array only by raising, which allocates: so once for each array.
-        elif IS_MICROPYTHON and (
-            data is self._measured[index] or (_holds(data, size) and not _holds(data, size + 1))
-        ):
-            self._measured[index] = data
-            struct.pack_into(self._layouts[index], view, 0, data)
-            return
-        raise faults().wrong_size(self, index, data)
+        if bytes_in(data) != len(view):
+            raise faults().wrong_size(self, index, bytes_in(data))
+        struct.pack_into(self._layouts[index], view, 0, data if IS_MICROPYTHON else bytes(data))
 
     def set_pixels(self, index: int, pixels: "Any") -> None:
         """`set_input` for bytes from 0 to 255. An int8 input gets each less 128."""
+        entries = self._facts.get("pixels")
+        size = len(self._inputs[index])
+        if entries and entries[index] and bytes_in(pixels) == size:
+            self._call(entries[index], pixels, size)
+            return
         dtype = self.input_dtype[index]
         if dtype != "int8" and dtype != "uint8":
             raise faults().not_pixels(index, dtype)
         self.set_input(index, pixels)
         if dtype == "int8":
-            self._kernels.flip_signs(self._inputs[index], len(self._inputs[index]))
+            self._kernels.flip_signs(self._inputs[index], size)
+
+    def feed(self, buffer: "Any") -> bool:
+        """Takes whole rows, samples or readings through the pipeline. True if an inference is due."""
+        facts = self._facts
+        size = bytes_in(buffer)
+        if "feed" not in facts or size % facts["unit"][0]:
+            raise faults().cannot_feed(facts, size)
+        return size > 0 and self._call(facts["feed"][0], buffer, size) != 0
 
     def predict(self, *inputs: "Any") -> "Any":
         """Real numbers in, and a flat list of them out. Several outputs give a list of those."""
-        from arenite import real
-
-        return real.predict(self, inputs)
+        return _part("arenite.real").predict(self, inputs)
 
     def top(self, k: int = 1, output: int = 0) -> "list[tuple[Any, float]]":
         """The k best (label, score) of the last inference. Without labels, (position, score)."""
-        from arenite import real
+        return _part("arenite.values").top(self, k, output)  # type: ignore[no-any-return]
 
-        return real.top(self, k, output)
+    def values(self, index: int = 0) -> "Any":
+        """An output as a sequence of its own type, with no copy."""
+        return _part("arenite.values").Values(self._outputs[index], self.output_dtype[index])
+
+    def boxes(self) -> "Any":
+        """(label, score, left, top, width, height) of what the last inference found, best first."""
+        return _part("arenite.boxes").boxes(self)
+
+    def self_test(self) -> bool:
+        """Whether it still gives its known answer."""
+        return bool(_part("arenite.self_test").self_test(self))

@@ -1,74 +1,93 @@
-"""Real numbers into and out of a model. This allocates, and is imported only when it is used."""
+"""Real numbers into a model, a piece at a time. This allocates, and is imported only when it is used."""
 
-import struct
+from array import array
+
+from arenite.values import reals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from arenite.model import Model
 
-LAYOUTS = {
-    "bool": "<B", "int8": "<b", "uint8": "<B", "int16": "<h", "uint16": "<H", "int32": "<i", "uint32": "<I",
-    "int64": "<q", "uint64": "<Q", "float16": "<e", "float32": "<f", "float64": "<d",
-}  # fmt: skip
+_PIECE = 256
+_TYPES = {"f": 0, "d": 1, "b": 2, "B": 3, "h": 4, "H": 5, "i": 6, "I": 7}
+"""The kernel's number for each type of array."""
+_WIDTHS = b"\4\x08\1\1\2\2\4\4"
 
 
-def limits(layout: str) -> "tuple[int, int] | None":
-    """None for floats."""
-    if layout[1] in "efd":
-        return None
-    bits = 8 * struct.calcsize(layout)
-    low = -(1 << bits - 1) if layout.islower() else 0
-    return low, low + (1 << bits) - 1
+def _type_of(values: "Any") -> "int | None":
+    """Of a buffer that the kernel can read where it lies."""
+    kind = type(values)
+    if kind is bytes or kind is bytearray:
+        return 3
+    if kind is array:
+        return _TYPES.get(repr(values[:0])[7])
+    return None
 
 
-def _flatten(values: "Any") -> "Iterator[Any]":
-    if isinstance(values, (int, float)):
-        yield values
-        return
-    if isinstance(values, str):  # Its items are strings again, without end.
-        raise ValueError("the input holds the text %r, not a number" % values[:20])
-    for value in values.tolist() if hasattr(values, "tolist") else values:
-        yield from _flatten(value)
+def _write(model: "Model", index: int, values: "Any", at: int, room: int) -> int:
+    """Writes from position `at`, unless that would pass `room`. Gives the position after."""
+    entries = model._facts.get("write")
+    entry = entries and entries[index]
+    if not entry:
+        return _write_slowly(model, index, values, at, room)
+    code = _type_of(values)
+    if code is None:
+        first, each, depth = values, 1, 0
+        while type(first) in (list, tuple) and first:
+            each *= len(first) if depth else 1
+            first, depth = first[0], depth + 1
+        if not depth:
+            return _write_slowly(model, index, values, at, room)
+        if each > _PIECE or type(first) not in (int, float, bool):
+            for part in values:
+                at = _write(model, index, part, at, room)
+            return at
+        each = _PIECE // each
+        for start in range(0, len(values), each):
+            piece = flat = values[start : start + each]
+            try:
+                for _ in range(depth - 1):
+                    rows, flat = flat, []
+                    any(map(flat.extend, rows))
+                flat = array("f", flat)
+            except (TypeError, OverflowError):  # It is ragged, or holds what is no number.
+                at = _write_slowly(model, index, piece, at, room)
+            else:
+                at = write_array(model, entry, flat, 0, at, room)
+        return at
+    return write_array(model, entry, values, code, at, room)
 
 
-def _write_inputs(model: "Model", inputs: "tuple[Any, ...]") -> None:
-    if len(inputs) != len(model.input_dtype):
-        raise ValueError("the model has %d inputs, not %d" % (len(model.input_dtype), len(inputs)))
-    for index, values in enumerate(inputs):
-        view, layout = model.input(index), LAYOUTS[model.input_dtype[index]]
-        scale, zero_point = model.input_scale[index] or 1, model.input_zero_point[index]
-        width, bounds = struct.calcsize(layout), limits(layout)
-        at = 0
-        for value in _flatten(values):
-            if bounds:
-                if scale != 1 or isinstance(value, float):
-                    value = int(min(max(value / scale, -1e19), 1e19) + (0.5 if value >= 0 else -0.5))
-                value = min(max(value + zero_point, bounds[0]), bounds[1])
-            if at < len(view):
-                struct.pack_into(layout, view, at, value)
-            at += width
-        if at != len(view):
-            raise ValueError("input %d has %d values, not %d" % (index, len(view) // width, at // width))
+def write_array(model: "Model", entry: int, values: "Any", code: int, at: int, room: int) -> int:
+    end = at + len(values)
+    if end <= room:
+        clipped = model._call(entry, values, len(values) * _WIDTHS[code], 8 * at + code)
+        if clipped < 0:
+            raise ValueError("the input holds NaN, which cannot be quantised")
+        model.clipped += clipped
+    return end
 
 
-def _read_output(model: "Model", index: int) -> "list[float]":
-    view, layout = model.output(index), LAYOUTS[model.output_dtype[index]]
-    values = struct.unpack("<%d%s" % (len(view) // struct.calcsize(layout), layout[1]), view)
-    scale, zero_point = model.output_scale[index], model.output_zero_point[index]
-    return [(value - zero_point) * scale for value in values] if scale and limits(layout) else list(values)
+def _write_slowly(model: "Model", index: int, values: "Any", at: int, room: int) -> int:
+    from arenite.any_values import write
+
+    return write(model, index, values, at, room)
 
 
 def predict(model: "Model", inputs: "tuple[Any, ...]") -> "Any":
-    _write_inputs(model, inputs)
+    if len(inputs) != len(model._inputs):
+        raise ValueError("the model has %d inputs, not %d" % (len(model._inputs), len(inputs)))
+    model.clipped = 0
+    for index in range(len(inputs)):
+        room = 1
+        for size in model.input_shape[index]:
+            room *= size
+        count = _write(model, index, inputs[index], 0, room)
+        if count != room:
+            raise ValueError("input %d has %d values, not %d" % (index, room, count))
     model.invoke()
-    outputs = [_read_output(model, index) for index in range(len(model.output_dtype))]
-    return outputs[0] if len(outputs) == 1 else outputs
-
-
-def top(model: "Model", k: int, output: int) -> "list[tuple[Any, float]]":
-    scores = _read_output(model, output)
-    best = sorted(range(len(scores)), key=lambda i: (-scores[i], i))[:k]
-    return [(model.labels[i] if len(model.labels) == len(scores) else i, scores[i]) for i in best]
+    if len(model._outputs) == 1:
+        return reals(model, 0)
+    return [reals(model, index) for index in range(len(model._outputs))]

@@ -2,7 +2,8 @@
 
 import struct
 
-from arenite.real import LAYOUTS, limits
+from arenite.any_values import limits
+from arenite.values import LAYOUTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -64,7 +64,7 @@ def flipped(data, position):
         (lambda image: image[:-4], "the image is damaged"),
         (lambda image: image + b"\0", "the image is damaged"),
         (lambda image: flipped(image, 500), "the image is damaged"),
-        (lambda image: flipped(image, 8), "the image has format 5, but this runtime reads format 1"),
+        (lambda image: flipped(image, 8), "the image has format 6, but this runtime reads formats 1 to 2"),
         (
             lambda image: dense_case(target="armv7em").model.image,
             "for the target armv7em, which this board cannot run",

@@ -2,12 +2,15 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from arenite_host.codegen.backend import backend_of
 from arenite_host.codegen.module import KernelModule, build_module
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.budget import DoesNotFit, Limits
+from arenite_host.compiler.calls import page_check
 from arenite_host.compiler.compiled import CompiledModel, Weights
+from arenite_host.compiler.entries import PlacedEntries, place_entries
 from arenite_host.compiler.lower import lower
 from arenite_host.compiler.package import package
 from arenite_host.compiler.planning.layout import Layout, lay_out
@@ -41,6 +44,8 @@ class Compilation:
         prunes: bool = True,
     ) -> None:
         self._graph, self._labels, self._watch = graph, labels, watch
+        kept = [tensor for extension in graph.extensions for tensor in extension.keeps(graph)]
+        graph = replace(graph, outputs=[*graph.outputs, *kept])
         self.program = lower(simplify(graph, prunes, keeps_tensors=watch == "tensors"), target)
         self._stages = stages_of(self.program)
 
@@ -63,11 +68,19 @@ class Compilation:
     def plan(self, layout: Layout, weights: Weights, window: int = PAGE_BYTES) -> Planned:
         return make_plan(self.program, layout, window if self._is_paged(weights) else None, self._watch)
 
-    def kernels(self, planned: Planned) -> KernelModule:
+    def entries(self, planned: Planned, weights: Weights = "resident") -> PlacedEntries:
+        is_checked = weights == "paged" and not self._is_paged("resident")
+        entries = [*self.program.entries, *([page_check()] if is_checked else [])]
+        return place_entries(planned.plan, entries, planned.kernels)
+
+    def kernels(self, planned: Planned | PlacedEntries) -> KernelModule:
         return _module(tuple(planned.kernels), self.program.target)
 
     def package(self, planned: Planned, weights: Weights) -> CompiledModel:
-        return package(self._graph, planned, self.kernels(planned), weights, self._labels, self._watch)
+        entries = self.entries(planned, weights)
+        return package(
+            self._graph, planned, entries, self.kernels(entries), weights, self._labels, self._watch
+        )
 
     def candidates(self, weights: Weights, limits: Limits) -> Iterator[CompiledModel]:
         """From the fastest to the smallest."""

@@ -7,14 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arenite import image as layout
+from arenite.paging import fingerprint
+from arenite.tables import TENSOR
 from arenite_host.codegen.ir import wrap
 from arenite_host.codegen.module import KernelModule
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.compiler.compiled import TensorInfo
+from arenite_host.compiler.entries import PlacedEntries
 from arenite_host.compiler.planning.paging import alignment_of, place_constants
 from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import WORD, Access, Constant, round_up
-from arenite_host.program.program import Fault, Label
+from arenite_host.program.program import CALLER, Fault, Label
 
 STEP_BYTES = 3 * WORD
 
@@ -28,6 +31,32 @@ def record_bytes(kernel: Specialisation) -> int:
 
 def _padded(data: bytes) -> bytes:
     return data.ljust(round_up(len(data)), b"\0")
+
+
+def _record(
+    placed: Placed,
+    choices: Choices,
+    at: int,
+    offsets: Mapping[bytes, int],
+    labels: Mapping[Label, int],
+    faults: dict[str, int],
+) -> bytes:
+    """`at` is its own offset, and `offsets` are its constants'. A new message is added to `faults`."""
+    position, kernel = choices[placed]
+    words = []
+    for name in kernel.recorded:
+        match placed.call.arguments[name]:
+            case Access(Constant() as constant, start):
+                words.append((0 if constant is CALLER.memory else offsets[constant.data]) + start - at)
+            case Access():
+                words.append(placed.addresses[name])
+            case Label() as label:
+                words.append(1 + labels[label])
+            case Fault(message):
+                words.append(-1 - faults.setdefault(message, len(faults)))
+            case number:
+                words.append(wrap(operator.index(number)))  # type: ignore[arg-type]
+    return struct.pack(f"<HH{len(words)}i", position + 1, record_bytes(kernel), *words)
 
 
 class Body:
@@ -67,21 +96,52 @@ class Body:
             self.data += bytes(offset - len(self.data)) + _padded(data)
 
     def _record(self, placed: Placed, offsets: Mapping[bytes, int]) -> bytes:
-        position, kernel = self._choices[placed]
-        words = []
-        for name in kernel.recorded:
-            match placed.call.arguments[name]:
-                case Access(Constant(data), start):
-                    words.append(offsets[data] + start - len(self.data))
-                case Access():
-                    words.append(placed.addresses[name])
-                case Label() as label:
-                    words.append(1 + self._labels[label])
-                case Fault(message):
-                    words.append(-1 - self.faults.setdefault(message, len(self.faults)))
-                case number:
-                    words.append(wrap(operator.index(number)))  # type: ignore[arg-type]
-        return struct.pack(f"<HH{len(words)}i", position + 1, record_bytes(kernel), *words)
+        return _record(placed, self._choices, len(self.data), offsets, self._labels, self.faults)
+
+
+class Block:
+    """The entry points, which stay in RAM: the caller's words, their records, and then their constants."""
+
+    def __init__(self, entries: PlacedEntries, faults: dict[str, int]) -> None:
+        self.starts: dict[str, list[int]] = {}
+        """The word at which each entry of a name starts, or 0 for one that is empty."""
+        self.records: dict[int, Placed | None] = {}
+        """By their offset. None ends an entry."""
+        labels: dict[Label, int] = {}
+        end = CALLER.size
+        for name, steps in entries.steps:
+            self.starts.setdefault(name, []).append(end // WORD if steps else 0)
+            for step in steps:
+                labels |= dict.fromkeys(step.labels, end // WORD)
+                for placed in step.calls:
+                    self.records[end] = placed
+                    end += record_bytes(entries.choices[placed][1])
+            if steps:
+                self.records[end] = None
+                end += WORD
+        offsets: dict[bytes, int] = {}
+        for access in (access for placed in entries.choices for access in placed.call.accesses):
+            constant = access.memory
+            if (
+                isinstance(constant, Constant)
+                and constant is not CALLER.memory
+                and constant.data not in offsets
+            ):
+                offsets[constant.data] = end
+                end += round_up(constant.size)
+        records = (
+            _record(placed, entries.choices, at, offsets, labels, faults) if placed else bytes(WORD)
+            for at, placed in self.records.items()
+        )
+        self.data = b"".join([bytes(CALLER.size), *records, *map(_padded, offsets)])
+
+
+def facts_of(plan: Plan, block: Block) -> dict[str, list[int]]:
+    def numbers(fact: int | Access) -> list[int]:
+        return [plan.address_of(fact), fact.size] if isinstance(fact, Access) else [fact]
+
+    facts = {name: [n for fact in each for n in numbers(fact)] for name, each in plan.program.facts.items()}
+    return {name: starts for name, starts in block.starts.items() if any(starts)} | facts
 
 
 @dataclass
@@ -89,24 +149,46 @@ class Description:
     inputs: Sequence[TensorInfo]
     outputs: Sequence[TensorInfo]
     labels: Sequence[str]
+    facts: Mapping[str, Sequence[int]]
+    """Where the entry points start, and the numbers that go with them."""
+
+
+def _text(text: str) -> bytes:
+    data = text.encode()[:0xFFFF].decode(errors="ignore").encode()
+    return struct.pack("<H", len(data)) + data
+
+
+def _words(numbers: Sequence[int]) -> bytes:
+    return struct.pack(f"<I{len(numbers)}i", len(numbers), *map(wrap, numbers))
+
+
+def _later_tables(body: Body, block: Block, about: Description, is_paged: bool) -> bytes:
+    """Those that follow the steps."""
+    names = [_text(info.name) for info in [*about.inputs, *about.outputs]]
+    facts = [_text(name) + _words(numbers) for name, numbers in about.facts.items()]
+    prints = [fingerprint(body.data[start : start + size], size) for start, _, size in body.steps if is_paged]
+    counts = [struct.pack("<I", count) for count in (len(facts), len(block.data) // WORD)]
+    return b"".join([*names, counts[0], *facts, counts[1], block.data, _words(prints)])
 
 
 def write_image(
-    plan: Plan, body: Body, about: Description, kernels: KernelModule, is_paged: bool, ram: int
+    plan: Plan, body: Body, block: Block, about: Description, kernels: KernelModule, is_paged: bool, ram: int
 ) -> bytes:
     program = plan.program
     tables = bytearray()
-    for info, access in zip([*about.inputs, *about.outputs], program.inputs + program.outputs, strict=True):
+    edges = program.inputs + program.outputs[: len(about.outputs)]
+    for info, access in zip([*about.inputs, *about.outputs], edges, strict=True):
         fields = plan.address_of(access), info.nbytes, info.scale, wrap(info.zero_point), info.dtype.encode()
-        tables += struct.pack(f"{layout.TENSOR}{len(info.shape)}I", *fields, len(info.shape), *info.shape)
-    for text in map(str.encode, [*about.labels, *body.faults]):
-        tables += struct.pack("<H", len(text)) + text
+        tables += struct.pack(f"{TENSOR}{len(info.shape)}I", *fields, len(info.shape), *info.shape)
+    tables += b"".join(map(_text, [*about.labels, *body.faults]))
     tables += struct.pack("<I", len(body.steps))
-    body_start = round_up(
-        struct.calcsize(layout.HEADER) + len(tables) + STEP_BYTES * len(body.steps), plan.alignment
-    )
+    later = _later_tables(body, block, about, is_paged)
+    header_bytes = struct.calcsize(layout.HEADER) + struct.calcsize(layout.LATER_HEADER)
+    tables_end = header_bytes + len(tables) + STEP_BYTES * len(body.steps) + len(later)
+    body_start = round_up(tables_end, plan.alignment)
     for offset, address, size in body.steps:
         tables += struct.pack("<3I", (body_start + offset) // WORD, address // WORD, size)
+    tables += later
 
     architectures = program.target.instruction_set.loaded_by
     header = struct.pack(
@@ -117,5 +199,6 @@ def write_image(
         *(plan.address_of(program.fault_value) if program.fault_value else 0, len(plan.invoke)),
         *(len(about.inputs), len(about.outputs), len(about.labels), len(body.faults)),
     )
+    header += struct.pack(layout.LATER_HEADER, plan.alignment, body_start)
     checked = ((header + tables).ljust(body_start, b"\0") + body.data)[8:]
     return layout.MAGIC + struct.pack("<I", zlib.crc32(checked)) + checked

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from arenite_host.codegen.backend import backend_of
+from arenite_host.compiler.calls import lower_pixels
+from arenite_host.compiler.extension import Entries
 from arenite_host.graph.graph import Graph, Operator, Tensor
 from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.registry import definitions
@@ -35,4 +38,18 @@ def lower(graph: Graph, target: Target) -> Program:
     outputs = [_output(tensor, ctx) for tensor in graph.outputs]
     made = [tensor for op in graph.operators for tensor in op.outputs if tensor.index >= 0]
     tensors = {tensor.index: ctx.places[tensor] for tensor in made if tensor in ctx.places}
-    return Program(target, layers, ctx.reset_items, inputs, outputs, tensors, ctx.fault_value)
+    entries = Entries(graph, ctx, has_addresses=not backend_of(target).is_interpreted)
+    lower_pixels(entries)
+    for extension in graph.extensions:
+        extension.lower(entries)
+    return Program(
+        target,
+        layers,
+        ctx.reset_items,
+        inputs,
+        outputs,
+        tensors,
+        ctx.fault_value,
+        entries.added,
+        entries.facts,
+    )

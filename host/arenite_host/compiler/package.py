@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from arenite_host.codegen.module import KernelModule
 from arenite_host.compiler.compiled import CompiledModel, LayerInfo, TensorInfo, Trace, Weights
-from arenite_host.compiler.image import Body, Description, write_image
+from arenite_host.compiler.entries import PlacedEntries
+from arenite_host.compiler.image import Block, Body, Description, facts_of, write_image
 from arenite_host.compiler.listing import list_plan
 from arenite_host.compiler.planning.overlap import in_place_distance
 from arenite_host.compiler.planning.paging import constant_bytes
@@ -23,8 +25,8 @@ def _count_macs(op: Operator) -> int:
     return count(op) if count else 0
 
 
-def _describe(tensor: Tensor) -> TensorInfo:
-    return TensorInfo(tensor.name, tensor.shape, tensor.dtype.name, tensor.scale, tensor.zero_point)
+def _describe(tensor: Tensor, name: str) -> TensorInfo:
+    return TensorInfo(name, tensor.shape, tensor.dtype.name, tensor.scale, tensor.zero_point)
 
 
 def _placement(stage: Stage, planned: Planned) -> str:
@@ -64,26 +66,40 @@ def _layers(planned: Planned, macs: dict[int, int]) -> list[LayerInfo]:
 def package(
     graph: Graph,
     planned: Planned,
+    entries: PlacedEntries,
     kernels: KernelModule,
     weights: Weights,
     labels: Sequence[str],
     watch: Watch,
 ) -> CompiledModel:
     """`graph` is the model as it was read, so that MACs are its own, and not what was left after pruning."""
-    plan, target = planned.plan, planned.plan.program.target
-    about = Description([*map(_describe, graph.inputs)], [*map(_describe, graph.outputs)], labels)
+    target = planned.plan.program.target
+    plan = replace(
+        planned.plan,
+        arena_bytes=entries.arena_bytes,
+        paged_bytes=max(planned.plan.paged_bytes, entries.arena_bytes),
+    )
     body = Body(plan, planned.choices)
+    block = Block(entries, body.faults)
+    about = Description(
+        [*map(_describe, graph.inputs, graph.input_names)],
+        [*map(_describe, graph.outputs, graph.output_names)],
+        labels,
+        facts_of(plan, block),
+    )
     is_paged = weights == "paged"
-    resident_bytes = 0 if is_paged else len(write_image(plan, body, about, kernels, is_paged, ram=0))
-    ram = heap_bytes(plan, body, about, kernels.loaded_bytes, resident_bytes)
+    resident_bytes = 0 if is_paged else len(body.data)
+    ram = heap_bytes(plan, body, block, about, kernels.loaded_bytes, resident_bytes)
     tapped = {tap.tensor for tap in planned.taps}
-    tensors = {tensor.index: _describe(tensor) for tensor in graph.tensors if tensor.index in tapped}
+    tensors = {
+        tensor.index: _describe(tensor, tensor.name) for tensor in graph.tensors if tensor.index in tapped
+    }
     macs = {op.index: _count_macs(op) for op in graph.operators}
     layers = _layers(planned, macs)
     return CompiledModel(
         target=target,
         weights=weights,
-        image=write_image(plan, body, about, kernels, is_paged, ram),
+        image=write_image(plan, body, block, about, kernels, is_paged, ram),
         kernels=kernels.content,
         kernels_file=kernels.name + kernels.suffix,
         inputs=about.inputs,

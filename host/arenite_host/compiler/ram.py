@@ -1,14 +1,15 @@
 """The heap that a loaded model holds on a 32-bit board. tests/micro/test_loading.py measures it."""
 
-from arenite_host.compiler.image import STEP_BYTES, Body, Description
+from arenite_host.compiler.image import STEP_BYTES, Block, Body, Description
 from arenite_host.compiler.planning.plan import Plan
 from arenite_host.program.memory import WORD, round_up
 
 _GC_BLOCK = 16
-_RUNTIME = 10_040
+_RUNTIME = 8_540
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
 _OPEN_FILE = 1150
 _TENSOR = 100
+_FACT = 24
 _WINDOW = 32
 _SMALL_MODEL = 11_000
 _GAPS = 3072
@@ -18,17 +19,20 @@ def _block(size: int) -> int:
     return round_up(size, _GC_BLOCK)
 
 
-def heap_bytes(plan: Plan, body: Body, about: Description, code: int, resident_image: int) -> int:
+def heap_bytes(
+    plan: Plan, body: Body, block: Block, about: Description, code: int, resident_image: int
+) -> int:
     """`resident_image` is 0 when weights stay in their file."""
-    strings = sum(
-        _GC_BLOCK + _block(len(text.encode()) + 1) + 2 * WORD for text in [*about.labels, *body.faults]
-    )
+    texts = [*about.labels, *body.faults, *(info.name for info in [*about.inputs, *about.outputs])]
+    strings = sum(_GC_BLOCK + _block(len(text.encode()) + 1) + 2 * WORD for text in texts)
     windows = len({address for _, address, size in body.steps if size})
     held = (
         _RUNTIME
         + _block(code)
         + _block(plan.paged_bytes)
-        + (_block(resident_image) or _OPEN_FILE)
+        + (_block(resident_image) or _OPEN_FILE + _block(WORD * len(body.steps)))
+        + _block(len(block.data))
+        + sum(_FACT + _block(WORD * (2 + len(numbers))) for numbers in about.facts.values())
         + _WINDOW * windows
         + _block(STEP_BYTES * len(body.steps))
         + _TENSOR * (len(about.inputs) + len(about.outputs))

@@ -16,7 +16,7 @@ from arenite.kernels.basic import copy_bytes, jump
 from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.parameters import parameters_of
-from arenite_host.program.program import Label
+from arenite_host.program.program import CALLER, Label
 
 _UNSET = 0
 Stamps = NDArray[np.int64]
@@ -118,7 +118,7 @@ def _check_arguments(placed: Placed, page: range) -> list[tuple[Access, int]]:
             in_arena.append((access, address))
         elif page.start % width:
             raise UnsafePlan(f"{name} is in a misaligned page")
-        elif access.writes:
+        elif access.writes and access.memory is not CALLER.memory:
             raise UnsafePlan(f"{name} writes to a constant")
     if placed.role == "elided":
         return in_arena
@@ -214,4 +214,21 @@ def verify(plan: Plan) -> None:
         memory.read(access, plan.address_of(access))
     memory = _run_steps(plan.invoke, memory)
     for access in state + plan.program.outputs:
+        memory.read(access, plan.address_of(access))
+
+
+def verify_entry(plan: Plan, steps: Sequence[Step]) -> None:
+    """An entry comes before an inference if it writes an input, and otherwise after one."""
+    if not steps:
+        return
+    inputs, outputs = plan.program.inputs, plan.program.outputs
+    state = [Access(buffer, 0, buffer.size) for buffer in plan.addresses if buffer.is_state]
+    accesses = [access for step in steps for placed in step.calls for access in placed.call.accesses]
+    written = {access.memory for access in accesses if access.writes}
+    kept = state + (inputs if written & {access.memory for access in inputs} else outputs)
+    memory = _Memory(plan, itertools.count(1))
+    for access in kept:
+        memory.write(access, plan.address_of(access))
+    memory = _run_steps(steps, memory)
+    for access in kept:
         memory.read(access, plan.address_of(access))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from arenite.kernels import caller
 from arenite.kernels.lang import Record
-from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.memory import WORD, Access, Buffer, Constant
 from arenite_host.program.parameters import flattened
 from arenite_host.program.target import Target
 
@@ -106,6 +107,22 @@ class Layer:
     items: list[Item] = field(default_factory=list)
 
 
+CALLER = Access(Constant(bytes(WORD * caller.WORDS)), 0, WORD * caller.WORDS, reads=True, writes=True)
+"""The words through which an entry's kernels reach its caller. They lie with its constants, in RAM."""
+
+
+@dataclass(eq=False)
+class Entry:
+    """Work that the board calls by name, between inferences."""
+
+    name: str
+    items: list[Item] = field(default_factory=list)
+
+
+Facts = dict[str, Sequence[int | Access]]
+"""Numbers for the board's Python, by name. An access stands for two: its address and its size."""
+
+
 @dataclass
 class Program:
     target: Target
@@ -118,3 +135,5 @@ class Program:
     """Where the main graph's tensors are, by their index, for tracing."""
     fault_value: Access | None = None
     """The word in which a kernel that returns a Fault leaves the value at fault."""
+    entries: list[Entry] = field(default_factory=list)
+    facts: Facts = field(default_factory=dict)

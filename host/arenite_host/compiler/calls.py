@@ -1,0 +1,98 @@
+"""The entry points behind a model's own methods. Where one is empty, the board does the work in Python."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from arenite.kernels import calls
+from arenite.paging import STRIDE
+from arenite_host.compiler.extension import CALLER, Entries, Extension
+from arenite_host.graph.graph import Graph, Tensor
+from arenite_host.program.program import Call, Entry, Label
+
+KINDS = {"uint8": -1, "int8": 1, "int16": 2, "int32": 4, "float32": calls.FLOAT32}
+_FLIPS = {"int8": 0x80808080, "uint8": 0}
+_ORDINARY_SCALES = 2.0**-100, 2.0**100
+"""With one of these, no product is infinite, and no number too small to be normal is worth a step."""
+_EVERY_KEY = calls.Limits(-(1 << 31), (1 << 31) - 1)
+
+
+def scale_of(tensor: Tensor) -> calls.Scale | None:
+    """For 8 or 16 bits. Without a scale, they stand for themselves."""
+    scale = tensor.scale or 1
+    if tensor.dtype.name not in ("uint8", "int8", "int16"):
+        return None
+    limits = np.iinfo(tensor.dtype)
+    if not (
+        _ORDINARY_SCALES[0] < scale < _ORDINARY_SCALES[1] and limits.min <= tensor.zero_point <= limits.max
+    ):
+        return None
+    fraction, exponent = math.frexp(scale)
+    return calls.Scale(int(fraction * (1 << 24)), exponent - 1, tensor.zero_point)
+
+
+def _float_limits(graph: Graph, tensor: Tensor) -> calls.Limits:
+    """The floats that the model's own QUANTIZE takes without clipping."""
+    for op in graph.operators:
+        if op.kind == "QUANTIZE" and op.inputs[0] is tensor and scale_of(op.output):
+            limits = np.iinfo(op.output.dtype)
+            ends = (np.array([limits.min - 0.5, limits.max + 0.5]) - op.output.zero_point) * op.output.scale
+            low, high = np.abs(ends).astype(np.float32).view(np.int32).tolist()
+            return calls.Limits(1 - low, high - 1)
+    return _EVERY_KEY
+
+
+def _write_reals(entries: Entries, tensor: Tensor) -> None:
+    if scale := scale_of(tensor):
+        limits = calls.Limits(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max)
+    elif tensor.dtype == np.float32:
+        scale, limits = calls.Scale(1 << 23, 0, 0), _float_limits(entries.graph, tensor)
+    else:
+        return
+    entries.ctx.add(again := Label())
+    entries.ctx.call(
+        calls.write_reals,
+        caller=CALLER,
+        dst=entries.ctx.write(tensor),
+        kind=KINDS[tensor.dtype.name],
+        scale=scale,
+        reciprocal=(1 << 39) // scale.mantissa,
+        limits=limits,
+        again=again,
+    )
+
+
+@dataclass(frozen=True)
+class RealNumbers(Extension):
+    """`predict` and `top`."""
+
+    def lower(self, entries: Entries) -> None:
+        ctx = entries.ctx
+        if not entries.has_addresses:
+            return
+        for tensor in entries.graph.inputs:
+            with entries.add("write"):
+                _write_reals(entries, tensor)
+        for tensor in entries.graph.outputs:
+            kind = KINDS.get(tensor.dtype.name)
+            with entries.add("read"):
+                if kind and tensor.scale and (scale := scale_of(tensor)):
+                    ctx.call(calls.read_reals, caller=CALLER, src=ctx.read(tensor), kind=kind, scale=scale)
+            with entries.add("rank"):
+                if kind is not None and tensor.size > 1:
+                    ctx.call(calls.rank, caller=CALLER, src=ctx.read(tensor), kind=kind, count=tensor.size)
+
+
+def lower_pixels(entries: Entries) -> None:
+    """`set_pixels`, which every model has."""
+    for tensor in entries.graph.inputs if entries.has_addresses else ():
+        with entries.add("pixels"):
+            if tensor.dtype.name in _FLIPS:
+                dst = entries.ctx.write(tensor)
+                entries.ctx.call(calls.write_pixels, caller=CALLER, dst=dst, flip=_FLIPS[tensor.dtype.name])
+
+
+def page_check() -> Entry:
+    """For an image whose pages are read from a file, which may since have been replaced."""
+    return Entry("fingerprint", [Call(calls.fingerprint, {"caller": CALLER, "stride": STRIDE})])
