@@ -51,6 +51,15 @@ def build(parser: ArgumentParser) -> None:
     add("--ram", type=size, metavar="BYTES", help="use the fastest plan that fits in this much RAM")
 
 
+def reserve(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--reserve",
+        type=size,
+        metavar="BYTES",
+        help="the heap to leave for your program (default: a fifth, up to 48K)",
+    )
+
+
 def samples(parser: ArgumentParser, can_be_random: bool = True) -> None:
     group = parser.add_argument_group("samples")
     source = group.add_mutually_exclusive_group() if can_be_random else group

@@ -82,6 +82,7 @@ def _flash(parser: ArgumentParser) -> None:
     _name(parser)
     options.board(parser, "auto")
     options.build(parser)
+    options.reserve(parser)
 
 
 def _run(parser: ArgumentParser) -> None:
