@@ -7,7 +7,7 @@ from arenite_host.errors import InputError, ModelError
 from arenite_host.graph.graph import Graph, Operator, Shape, Tensor
 from arenite_host.graph.types import NUMERIC_TYPES, type_name
 from arenite_host.ops.definition import Rule
-from arenite_host.ops.reference import State, evaluate, stand_ins
+from arenite_host.ops.evaluation import evaluate, stand_ins
 from arenite_host.ops.registry import definitions
 from arenite_host.ops.rules import FIX_SHAPES, describe
 from arenite_host.ops.signatures import matches, signature_of
@@ -15,7 +15,7 @@ from arenite_host.ops.unsupported import diagnosis, missing_operator_fix, wrong_
 
 _SCREEN_LINES = 15
 MALFORMED = (ArithmeticError, LookupError, ValueError, TypeError, AssertionError, InputError)
-"""What a rule or a reference raises when it relies on something that a damaged operator lacks."""
+"""What a rule or an evaluation raises when it relies on something that a damaged operator lacks."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ def output_shapes(op: Operator) -> list[Shape]:
         return [tuple(map(int, shape)) for shape in shapes(op)]
 
     try:
-        results = evaluate(op, stand_ins(op), State())
+        results = evaluate(op, stand_ins(op))
     except InputError:  # Zero is no divisor.
-        results = evaluate(op, stand_ins(op, 1), State())
+        results = evaluate(op, stand_ins(op, 1))
     return [result.shape for result in results]
 
 

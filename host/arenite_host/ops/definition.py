@@ -30,18 +30,20 @@ class Definition:
     `a|b` is either, `?` may be left out, `...` repeats the type before it, `any` is any type,
     and `T` is one type throughout: any, or one of those in a prefix such as "T=int8|int16: T, T -> T".
     """
-    reference: Callable[..., Any] | None
-    """`reference(op, *inputs)` gives the output array, or a list of them. An absent input is None."""
+    evaluate: Callable[..., Any] | None
+    """For the compiler's tables and constants: `evaluate(op, *inputs)` gives the output array, or a list of
+    them. None if only a board computes it. The oracle has its own, in `arenite_host.reference`.
+    """
     lower: Lower
     rules: Sequence[Rule] = ()
     """Checked once the types match. A rule may rely on those before it."""
     shapes: Callable[[Operator], Sequence[Shape]] | None = None
-    """The output shapes that follow from the inputs. By default the reference is run on zeros."""
+    """The output shapes that follow from the inputs. By default it is evaluated on zeros."""
     macs: Callable[[Operator], int] | None = None
     is_pointwise: bool = False
     """Each output element depends only on the input elements in the same place, so a table can do it."""
     is_stateful: bool = False
-    """It keeps state or runs subgraphs: it is never folded, and its reference is `(op, state, *inputs)`."""
+    """It keeps state, or runs subgraphs."""
     is_internal: bool = False
     """The compiler makes it, and no model file holds it."""
     note: str = ""

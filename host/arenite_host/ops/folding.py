@@ -5,8 +5,7 @@ from dataclasses import replace
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Graph, Operator, Tensor
 from arenite_host.ops.check import operator_problems
-from arenite_host.ops.reference import State, as_tensor, evaluate, stand_ins
-from arenite_host.ops.registry import definitions
+from arenite_host.ops.evaluation import evaluate, stand_ins
 
 _NEED_ONLY_SHAPES = ("SHAPE",)
 _SMALL_BYTES = 1024
@@ -45,12 +44,13 @@ def constant_outputs(op: Operator) -> dict[Tensor, Tensor]:
         return {}
     if sum(tensor.nbytes for tensor in op.outputs) > max(_SMALL_BYTES, 4 * sum(t.nbytes for t in inputs)):
         return {}
-    if operator_problems(op) or definitions()[op.kind].is_stateful:
-        return {}
     try:
-        results = zip(op.outputs, evaluate(op, stand_ins(op), State()), strict=True)
+        results = [] if operator_problems(op) else evaluate(op, stand_ins(op))
     except InputError:
         return {}
     return {
-        tensor: replace(tensor, data=as_tensor(result, tensor), is_open=False) for tensor, result in results
+        tensor: replace(
+            tensor, data=result.astype(tensor.dtype, order="C").reshape(tensor.shape), is_open=False
+        )
+        for tensor, result in zip(op.outputs, results, strict=False)
     }

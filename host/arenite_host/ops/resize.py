@@ -5,7 +5,6 @@ import numpy as np
 from arenite.kernels.resize import FRACTION_BITS, resize_bilinear
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.graph.quantisation import round_half_away
-from arenite_host.ops.arithmetic import rounding_shift_right, widen
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.lowering import Lowering, array_constant, even_rows
@@ -36,10 +35,6 @@ def _nearest(op: Operator, axis: int) -> Array:
     return np.asarray(np.minimum(whole, op.input(0).shape[axis] - 1), np.int32)
 
 
-def _resize_nearest(op: Operator, x: Array, _size: Array) -> Array:
-    return x.take(_nearest(op, _HEIGHT), _HEIGHT).take(_nearest(op, _WIDTH), _WIDTH)
-
-
 def _lower_nearest(op: Operator, ctx: Lowering) -> None:
     x, y = op.input(0), op.output
     picks = {axis: _nearest(op, axis) for axis in (_HEIGHT, _WIDTH)}
@@ -66,15 +61,6 @@ def _neighbours(op: Operator, axis: int) -> tuple[Array, Array, Array]:
     )
     places = np.clip(places, 0, (op.input(0).shape[axis] - 1) * _ONE)
     return places // _ONE, -(-places // _ONE), places % _ONE
-
-
-def _resize_bilinear(op: Operator, x: Array, _size: Array) -> Array:
-    total = widen(x)
-    for axis in (_HEIGHT, _WIDTH):
-        near, far, weights = _neighbours(op, axis)
-        weights = weights.reshape(-1, *[1] * (3 - axis))
-        total = total.take(near, axis) * (_ONE - weights) + total.take(far, axis) * weights
-    return rounding_shift_right(total, 2 * FRACTION_BITS)
 
 
 def _lower_bilinear(op: Operator, ctx: Lowering) -> None:
@@ -133,13 +119,11 @@ _RULES = (
 )
 
 DEFINITIONS = [
-    Definition(
-        "RESIZE_NEAREST_NEIGHBOR", ["T, int32 -> T"], _resize_nearest, _lower_nearest, _RULES, _shapes
-    ),
+    Definition("RESIZE_NEAREST_NEIGHBOR", ["T, int32 -> T"], None, _lower_nearest, _RULES, _shapes),
     Definition(
         "RESIZE_BILINEAR",
         ["T=int8|int16: T, int32 -> T"],
-        _resize_bilinear,
+        None,
         _lower_bilinear,
         [*_RULES, Rule("align_corners and half_pixel_centers are not both set", _find_both_alignments)],
         _shapes,

@@ -11,8 +11,8 @@ from arenite_host.graph.graph import Array, Tensor
 from arenite_host.inputs.arrays import as_samples, read_npy, read_npz
 from arenite_host.inputs.model_file import ModelFile, PathName
 from arenite_host.inputs.samples import Samples, naming_sample
-from arenite_host.ops.reference import Reference
 from arenite_host.oracles.outside import ORACLES, OracleRun, run_oracle
+from arenite_host.reference import Reference
 from arenite_host.wording import counted, some
 
 REFERENCE = "numpy"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from arenite_host.graph.graph import Array, Graph
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.inputs.samples import Samples
-from arenite_host.ops.reference import State
 from arenite_host.ops.registry import definitions
 from arenite_host.oracles.comparison import find_mismatch
 from arenite_host.oracles.expectations import REFERENCE, expected_outputs, oracle_runs
 from arenite_host.oracles.layers import is_stateful
+from arenite_host.reference import State
 
 
 def explain_difference(

@@ -1,7 +1,7 @@
-import numpy as np
 import pytest
 
 from arenite_host.compiler.passes.windows import slide_windows
+from arenite_host.compiler.simplify import simplify
 from tests.ops.control.test_variables import streaming
 from tests.support.backends import ALL, assert_exact
 from tests.support.models import graph_of, operator, random_samples, tensor
@@ -16,9 +16,9 @@ def kinds(graph):
 )
 def test_a_window_slides_within_its_variable(dtype, depth, is_initialised):
     graph = streaming(dtype, depth, is_initialised, shows_past=False)
-    fused, samples = slide_windows(graph), random_samples(graph, 6)
+    fused, samples = simplify(graph), random_samples(graph, 6)
     assert "SLIDE" in kinds(fused) and "READ_VARIABLE" not in kinds(fused)
-    np.testing.assert_equal(assert_exact(fused, samples, None, ALL), assert_exact(graph, samples))
+    assert_exact(graph, samples, cores=ALL)
 
 
 def test_a_layer_that_could_run_in_place_leaves_the_window_alone():

@@ -85,7 +85,7 @@ def test_the_root_of_a_negative_number_raises(kind, dtype):
         ("TANH", ("int16", 1e-4, 5), ("int16", 2**-15), "zero point of 0"),
         ("TANH", ("int16", 3.0), ("int16", 2**-15), "factor"),
         ("HARD_SWISH", ("int8", 1.0), ("int8", 0.001), "128 times"),
-        ("SIN", ("float32",), ("float32",), "between DEQUANTIZE and QUANTIZE"),
+        ("SIN", ("float32",), ("float32",), "after a DEQUANTIZE"),
         ("SIN", ("int8", 0.1), ("int8", 0.1), "the types are int8 -> int8"),
         ("FLOOR", ("float32",), ("int32",), "the types are float32 -> int32"),
     ],

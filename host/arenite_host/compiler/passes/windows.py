@@ -10,7 +10,7 @@ import numpy as np
 
 from arenite_host.graph.graph import Graph, Operator, Tensor
 from arenite_host.ops.control.variables import SLIDE, variable_key
-from arenite_host.ops.reference import State, evaluate
+from arenite_host.ops.evaluation import evaluate
 
 
 def _keeps_tail(op: Operator, window: Tensor, count: int) -> bool:
@@ -18,7 +18,7 @@ def _keeps_tail(op: Operator, window: Tensor, count: int) -> bool:
     if not is_slice or not all(bound.is_constant for bound in op.present_inputs[1:]):
         return False
     places = np.arange(window.size)
-    (kept,) = evaluate(op, [places.reshape(window.shape), *(t.value for t in op.present_inputs[1:])], State())
+    (kept,) = evaluate(op, [places.reshape(window.shape), *(t.value for t in op.present_inputs[1:])])
     return np.array_equal(kept.ravel(), places[window.size - count :])
 
 

@@ -4,22 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arenite_host.errors import ModelError
-from arenite_host.graph.graph import Array, Graph, Operator, Tensor
+from arenite_host.graph.graph import Graph, Operator, Tensor
 from arenite_host.graph.types import RESOURCE
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.movement.common import single_value
-from arenite_host.ops.reference import State, as_tensor
 from arenite_host.ops.rules import describe
 from arenite_host.program.program import Label
 
-_MAX_REFERENCE_TURNS = 1_000_000
 _FIXED_SHAPES = "Give every value that enters or leaves the branch or loop a fixed shape."
-
-
-def _run(state: State, graph: Graph, values: Sequence[Array]) -> list[Array]:
-    return state.run(graph, list(map(as_tensor, values, graph.inputs)))
 
 
 def _call(ctx: Lowering, graph: Graph, arguments: Sequence[Tensor]) -> None:
@@ -39,10 +32,6 @@ def _mismatch(role: str, found: Sequence[Tensor], wanted: Sequence[Tensor]) -> s
         if (one.dtype, one.size) != (other.dtype, other.size):
             return f"the {role} have {describe(one)} in place of {describe(other)}"
     return None
-
-
-def _if(op: Operator, state: State, condition: Array, *values: Array) -> list[Array]:
-    return _run(state, op.options["then_subgraph" if condition.item() else "else_subgraph"], values)
 
 
 def _lower_if(op: Operator, ctx: Lowering) -> None:
@@ -69,15 +58,6 @@ def _find_branch_mismatch(op: Operator) -> str | None:
         for graph in op.subgraphs
     )
     return next(filter(None, found), None)
-
-
-def _while(op: Operator, state: State, *first: Array) -> list[Array]:
-    values = list(first)
-    for _ in range(_MAX_REFERENCE_TURNS):
-        if not _run(state, op.options["cond_subgraph"], values)[0].item():
-            return values
-        values = _run(state, op.options["body_subgraph"], values)
-    raise ModelError(f"operator {op.index} (WHILE) is still looping after {_MAX_REFERENCE_TURNS:,} turns.")
 
 
 def _lower_while(op: Operator, ctx: Lowering) -> None:
@@ -131,7 +111,7 @@ DEFINITIONS = [
     Definition(
         "IF",
         ["bool, any|resource, ... -> any?, ...", "bool -> any?, ..."],
-        _if,
+        None,
         _lower_if,
         [
             single_value(0, "condition"),
@@ -147,7 +127,7 @@ DEFINITIONS = [
     Definition(
         "WHILE",
         ["any|resource, ... -> any|resource, ..."],
-        _while,
+        None,
         _lower_while,
         [Rule("each loop variable keeps its type and size", _find_loop_mismatch, _FIXED_SHAPES)],
         shapes=lambda op: [output.shape for output in op.outputs],

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenite_host.errors import ModelError
-from arenite_host.graph.graph import Array, Operator, Tensor
-from arenite_host.graph.types import RESOURCE
+from arenite_host.graph.graph import Operator, Tensor
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.lowering import Lowering
-from arenite_host.ops.reference import State
 from arenite_host.ops.rules import describe
 from arenite_host.program.memory import Access
 
@@ -33,30 +31,6 @@ def _require_same_size(op: Operator, value: Tensor, nbytes: int) -> None:
             f"operator {op.index} ({op.kind}): {describe(value)} has {value.nbytes:,} bytes, but its "
             f"variable has {nbytes:,} elsewhere. Give each variable one fixed shape, and convert again."
         )
-
-
-def _handle(op: Operator, state: State) -> Array:
-    keys = state.store.setdefault("variable keys", {})
-    return np.array((keys.setdefault(variable_key(op), len(keys)),), RESOURCE)
-
-
-def _contents(op: Operator, state: State, handle: Array, like: Tensor) -> Array:
-    first = np.full(like.nbytes, _first_byte(like), np.uint8)
-    contents: Array = state.store.setdefault(("variable", handle.tobytes()), first)
-    _require_same_size(op, like, contents.size)
-    return contents.view(like.dtype)
-
-
-def _assign(op: Operator, state: State, handle: Array, value: Array) -> list[Array]:
-    _contents(op, state, handle, op.input(1))[:] = value.ravel()
-    return []
-
-
-def _slide(op: Operator, state: State, handle: Array, frame: Array) -> Array:
-    past = _contents(op, state, handle, _past(op))
-    window = np.concatenate([past, frame.ravel()])
-    past[:] = window[frame.size :]
-    return window
 
 
 def _past(slide: Operator) -> Tensor:
@@ -111,12 +85,6 @@ def _lower_slide(op: Operator, ctx: Lowering) -> None:
     ctx.copy(ctx.read(frame), ctx.write(op.output).part(past.size, frame.nbytes))
 
 
-def _run_once(op: Operator, state: State) -> list[Array]:
-    if op not in state.store:
-        state.store[op] = state.run(op.options["init_subgraph"], [])
-    return []
-
-
 def _lower_once(op: Operator, ctx: Lowering) -> None:
     # Resetting a variable adds to the same list, and must not come in the midst of these.
     inference, ctx.items = ctx.items, []
@@ -131,13 +99,11 @@ def _find_operands(op: Operator) -> str | None:
 
 
 DEFINITIONS = [
-    Definition(
-        "VAR_HANDLE", ["-> resource"], _handle, _lower_handle, shapes=lambda op: [()], is_stateful=True
-    ),
+    Definition("VAR_HANDLE", ["-> resource"], None, _lower_handle, shapes=lambda op: [()], is_stateful=True),
     Definition(
         "READ_VARIABLE",
         ["resource -> any"],
-        lambda op, state, handle: _contents(op, state, handle, op.output),
+        None,
         _lower_read,
         shapes=lambda op: [op.output.shape],
         is_stateful=True,
@@ -145,7 +111,7 @@ DEFINITIONS = [
     Definition(
         "ASSIGN_VARIABLE",
         ["resource, any ->"],
-        _assign,
+        None,
         _lower_assign,
         shapes=lambda op: [],
         is_stateful=True,
@@ -154,7 +120,7 @@ DEFINITIONS = [
     Definition(
         "CALL_ONCE",
         ["->"],
-        _run_once,
+        None,
         _lower_once,
         [Rule("the subgraph has no inputs or outputs", _find_operands)],
         shapes=lambda op: [],
@@ -164,7 +130,7 @@ DEFINITIONS = [
     Definition(
         SLIDE,
         ["resource, T -> T"],
-        _slide,
+        None,
         _lower_slide,
         shapes=lambda op: [op.output.shape],
         is_stateful=True,

@@ -41,7 +41,7 @@ class _Arithmetic:
         has_zero = divisor.is_constant and not divisor.is_float and (divisor.value == self._zero(op)).any()
         return f"{rules.describe(divisor)} holds a zero" if has_zero else None
 
-    def reference(self, op: Operator, a: Array, b: Array) -> Array:
+    def evaluate(self, op: Operator, a: Array, b: Array) -> Array:
         y, activation = op.output, _activation(op)
         if op.kind in _DIVISIONS and not y.is_float and (b == self._zero(op)).any():
             raise InputError(_division_by_zero(op))
@@ -125,7 +125,7 @@ def _define(
     if kind in _DIVISIONS:
         checks = [*checks, Rule("a constant divisor holds no zero", arithmetic.find_zero_divisor)]
         note = f"A zero in the divisor raises as the model runs. {note}".strip()
-    return pointwise(kind, [f"T={types}: T, T -> T"], arithmetic.reference, arithmetic.lower, checks, note)
+    return pointwise(kind, [f"T={types}: T, T -> T"], arithmetic.evaluate, arithmetic.lower, checks, note)
 
 
 _EVERY_TYPE = "int8|uint8|int16|int32|int64|float32"

@@ -86,21 +86,3 @@ def inverse_square_root(values: Array) -> tuple[Array, Array]:
         estimate = saturating_shift_left(times(_fixed(1.5, 3), estimate) - times(half, cube), 3)
     multiplier = wrap(times(estimate, _fixed(0.5**0.5)) << np.maximum(pairs - 11, 0))
     return np.where(values > 1, multiplier, INT32_MAX), np.where(values > 1, np.minimum(pairs - 11, 0), 0)
-
-
-def logarithm(values: Array) -> Array:
-    """Q12, at least one, to Q5."""
-    root_half, centre, fourth_root_two = _fixed(0.5**0.5), _fixed(0.5**0.25), 2**0.25
-    zeros, headroom = leading_zeros(values), leading_zeros(times(values, root_half)) - 1
-    rest = np.minimum(
-        saturating_shift_left(times(values << (zeros - 1), root_half), 1),
-        saturating_shift_left(values, headroom),
-    )
-    power = widen(np.maximum(12.25 - zeros, 11.75 - headroom) * _fixed(1, 6))
-    gap = 2 * (rest - centre)
-    square = times(gap, gap)
-    numerator = times(gap, rest) + times(times(gap, square), _fixed(11 / 240 * fourth_root_two))
-    series = _fixed(2 / fourth_root_two - fourth_root_two) + gap + times(_fixed(fourth_root_two / 20), square)
-    excess = times(rounding_shift_right(rest + centre, 1), series) + times(_fixed(fourth_root_two / 4), gap)
-    fraction = times(rounding_shift_right(numerator, 6), _one_over_one_plus(excess))
-    return saturating_shift_left(times(power, _fixed(math.log(2))) + fraction, 1)

@@ -44,7 +44,7 @@ _COMPARISON_RULES = [
 def _comparison(kind: str, test: Callable[[Array, Array], Array], more_types: str = "") -> Definition:
     outcomes = int(test(np.arange(3), np.array(1)) @ [1, 2, 4])
 
-    def reference(op: Operator, a: Array, b: Array) -> Array:
+    def evaluate(op: Operator, a: Array, b: Array) -> Array:
         return test(*on_one_scale(op, a, b)) if _scaled_inputs(op) else test(a, b)
 
     def lower(op: Operator, ctx: Lowering) -> None:
@@ -55,7 +55,7 @@ def _comparison(kind: str, test: Callable[[Array, Array], Array], more_types: st
 
     signature = f"T=int8|uint8|int16|int32|int64|float32{more_types}: T, T -> bool"
     note = "" if more_types else "As in LiteRT, int16 values are compared as stored, whatever their scales."
-    return pointwise(kind, [signature], reference, lower, _COMPARISON_RULES, note)
+    return pointwise(kind, [signature], evaluate, lower, _COMPARISON_RULES, note)
 
 
 def _lower_select(op: Operator, ctx: Lowering) -> None:

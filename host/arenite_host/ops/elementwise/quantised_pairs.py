@@ -1,4 +1,4 @@
-"""The arithmetic of two quantised tensors: its factors, its references and its lowering."""
+"""The arithmetic of two quantised tensors: its factors, its values and its lowering."""
 
 from dataclasses import dataclass
 

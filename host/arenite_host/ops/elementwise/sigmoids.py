@@ -54,7 +54,7 @@ def _logistic(x: Array) -> Array:
     return np.asarray(1 / (1 + exp(-x)))
 
 
-def _reference(op: Operator, x: Array) -> Array:
+def _evaluate(op: Operator, x: Array) -> Array:
     is_tanh = op.kind == "TANH"
     if x.dtype == np.int8:
         return _in_int8(op, x)
@@ -103,6 +103,6 @@ _LOGISTIC_OUTPUT = rules.tensor_rule(
 _SIGNATURES = ["T=int8|uint8|int16|float32: T -> T"]
 
 DEFINITIONS: list[Definition] = [
-    pointwise("LOGISTIC", _SIGNATURES, _reference, _lower_int16, [*_RULES, _LOGISTIC_OUTPUT]),
-    pointwise("TANH", _SIGNATURES, _reference, _lower_int16, _RULES),
+    pointwise("LOGISTIC", _SIGNATURES, _evaluate, _lower_int16, [*_RULES, _LOGISTIC_OUTPUT]),
+    pointwise("TANH", _SIGNATURES, _evaluate, _lower_int16, _RULES),
 ]

@@ -1,4 +1,4 @@
-"""Any function of one 8-bit or 16-bit tensor, as a table of what its reference gives."""
+"""Any function of one 8-bit or 16-bit tensor, as a table."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -12,8 +12,8 @@ from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.ops.definition import Definition, Lower, Rule
 from arenite_host.ops.elementwise.conditions import BROADCASTS, INSIDE_TABLE, broadcast_shape, first_shape
 from arenite_host.ops.elementwise.runs import lower_rows
+from arenite_host.ops.evaluation import evaluate
 from arenite_host.ops.lowering import Lowering, array_constant
-from arenite_host.ops.reference import State, evaluate
 from arenite_host.program.memory import PAGE_BYTES, constant
 
 TABLE = "TABLE"
@@ -57,7 +57,7 @@ def tabulate(op: Operator, varying: Mapping[Tensor, Array]) -> Array | None:
 
     inputs = [varying[tensor] if tensor in varying else column(tensor) for tensor in op.present_inputs]
     try:
-        return evaluate(op, inputs, State())[0].astype(op.output.dtype)
+        return evaluate(op, inputs)[0].astype(op.output.dtype)
     except InputError:
         return None
 
@@ -113,7 +113,7 @@ def by_table_or(lower: Lower) -> Lower:
 def pointwise(
     kind: str,
     signatures: Sequence[str],
-    reference: Callable[..., Any],
+    function: Callable[..., Any],
     lower: Lower = lower_by_table,
     rules: Sequence[Rule] = (),
     note: str = "",
@@ -124,7 +124,7 @@ def pointwise(
     return Definition(
         kind,
         signatures,
-        reference,
+        function,
         by_table_or(lower),
         [*shared, *rules],
         broadcast_shape,
@@ -133,15 +133,11 @@ def pointwise(
     )
 
 
-def _look_up(_op: Operator, x: Array, table: Array) -> Array:
-    return np.asarray(table[x.view(f"u{x.itemsize}")])
-
-
 DEFINITIONS = [
     Definition(
         TABLE,
         ["bool|int8|uint8|int16, T -> T"],
-        _look_up,
+        None,
         lambda op, ctx: lower_table(ctx, op.input(0), op.output, op.input(1).value),
         shapes=first_shape,
         is_internal=True,

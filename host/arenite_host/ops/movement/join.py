@@ -123,7 +123,7 @@ def _split_definition(kind: str, signature: str, source: int, axis_position: int
         fits = sum(lengths) == op.input(source).shape[axis]
         return None if fits else f"axis {axis} of {describe(op.input(source))} is split into {lengths}"
 
-    def reference(op: Operator, *inputs: Array) -> list[Array]:
+    def evaluate(op: Operator, *inputs: Array) -> list[Array]:
         x, axis = inputs[source], int(inputs[axis_position].item())
         return np.split(x, np.cumsum([output.shape[axis] for output in op.outputs[:-1]], dtype=int), axis)
 
@@ -133,7 +133,7 @@ def _split_definition(kind: str, signature: str, source: int, axis_position: int
     return Definition(
         kind,
         [signature],
-        reference,
+        evaluate,
         _lower_split(source, cuts),
         [
             constant_input(axis_position, "axis"),

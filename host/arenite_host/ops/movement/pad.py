@@ -59,7 +59,7 @@ def _shapes(op: Operator) -> list[Shape]:
     return [tuple(length + sum(pair) for length, pair in zip(op.input(0).shape, _pairs(op), strict=True))]
 
 
-def _pad(op: Operator, x: Array, paddings: Array, value: Array | None) -> Array:
+def _pad(op: Operator, x: Array, paddings: Array, value: Array | None = None) -> Array:
     filler = real_zero(op.output).value if value is None else value.reshape(())
     return np.pad(x, paddings, constant_values=filler)
 

@@ -32,7 +32,7 @@ def _shapes(op: Operator) -> list[Shape]:
     return [tuple(_asked_shape(op)) if op.output.is_open and is_known else op.output.shape]
 
 
-def _reference(op: Operator, x: Array, *_shape: Array | None) -> Array:
+def _evaluate(op: Operator, x: Array, *_shape: Array | None) -> Array:
     return x.reshape(op.output.shape)
 
 
@@ -44,7 +44,7 @@ DEFINITIONS = [
     Definition(
         kind,
         [signature],
-        _reference,
+        _evaluate,
         _lower,
         [Rule("the output has as many elements as the input", _find_size_change, FIX_SHAPES)],
         _shapes,

@@ -1,6 +1,6 @@
 """Lowers any rearrangement that NumPy can express as a view: slices, transposes, flips and broadcasts.
 
-A lowering takes `Layout(tensor).array`, makes views of it as a reference would, and hands them over as Moves.
+A lowering takes `Layout(tensor).array`, makes views of it as NumPy code would, and hands them over as Moves.
 Only the views' offsets and strides are ever looked at.
 """
 

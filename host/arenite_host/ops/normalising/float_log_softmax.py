@@ -1,14 +1,14 @@
 """LOG_SOFTMAX in float32, which converters leave after a model's last DEQUANTIZE.
 
 Its bits depend on the C library's `expf` and `logf`. glibc, musl and Android take theirs from Arm's Optimized
-Routines, whose coefficients these are. The reference uses them too, so that it is the same on every host.
+Routines, whose coefficients these are.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arenite.kernels.float_log_softmax import FRACTION_BITS, LOG_ORIGIN, log_softmax_float
-from arenite_host.graph.graph import Array, Operator
+from arenite.kernels.float_log_softmax import FRACTION_BITS, log_softmax_float
+from arenite_host.graph.graph import Operator
 from arenite_host.ops.elementwise.runs import lower_last_axis
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.program.memory import Access
@@ -29,36 +29,6 @@ _INVERSE_CENTRES = np.array(
         """
     )
 )
-
-
-def _exp(x: Array) -> Array:
-    power = np.maximum(x, -120).astype(np.float64) * np.log2(np.e)
-    nearest = np.round(power * 32) / 32
-    result = np.exp2(nearest) * np.polyval([*_EXP2_TERMS, 1], power - nearest)
-    return np.where(np.isnan(x), x, result.astype(np.float32))
-
-
-def _log(x: Array) -> Array:
-    doublings, interval = np.divmod((x.view(np.int32) - LOG_ORIGIN) >> 19, 16)
-    inverse = _INVERSE_CENTRES[interval]
-    rest = np.ldexp(x, -doublings) * inverse - 1
-    result = doublings * np.log(2) - np.log(inverse) + rest + rest * rest * np.polyval(_LOG_TERMS, rest)
-    return np.select([np.isnan(x), x == 0], [x, np.float32(-np.inf)], result.astype(np.float32))
-
-
-def _first_nan_or(a: Array, result: Array) -> Array:
-    """Of two NaNs, TFLite's code keeps the first; NumPy's may keep either."""
-    return np.where(np.isnan(a), a, result)
-
-
-def reference(x: Array) -> Array:
-    below = x - np.fmax.reduce(
-        np.where(np.isnan(x), -np.inf, x), -1, keepdims=True, initial=np.finfo(x.dtype).min
-    )
-    total = np.zeros(x.shape[:-1], np.float32)
-    for power in np.moveaxis(_exp(below), -1, 0):
-        total = _first_nan_or(total, total + power)
-    return _first_nan_or(below, below - _log(total[..., None]))
 
 
 def _fixed(values: ArrayLike) -> Access:

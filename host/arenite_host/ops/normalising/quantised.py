@@ -11,14 +11,8 @@ from arenite_host.graph.quantisation import quantise_multiplier
 from arenite_host.ops import rules
 from arenite_host.ops.arithmetic import (
     INT32_MAX,
-    INT32_MIN,
-    doubling_high_multiply,
-    leading_zeros,
     limits,
     rescale,
-    rounding_shift_right,
-    saturate,
-    widen,
 )
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.elementwise import fixed_functions
@@ -26,12 +20,11 @@ from arenite_host.ops.elementwise.conditions import factors_within, first_shape
 from arenite_host.ops.elementwise.floats import exp
 from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
 from arenite_host.ops.elementwise.runs import lower_last_axis
-from arenite_host.ops.elementwise.sampling import int16_span, interpolate, interpolation_table
+from arenite_host.ops.elementwise.sampling import int16_span, interpolation_table
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.normalising import float_log_softmax
 from arenite_host.program.program import Argument
 
-_LARGEST_SUM = 2**32 - 2**20
 _NEGLIGIBLE = 2**11
 """An exponential below this adds nothing to the sum, and gives the least output."""
 
@@ -55,15 +48,6 @@ def _exponentials(op: Operator, steps: Array) -> Array:
     return np.where(steps >= -_radius(op), fixed_functions.exp_of_negative(_to_q5(op, steps), 5), 0)
 
 
-def _below_peak(x: Array) -> Array:
-    return widen(widen(x) - x.max(axis=-1, keepdims=True, initial=limits(x.dtype)[0]))
-
-
-def _sum_in_q12(exponentials: Array) -> Array:
-    total = rounding_shift_right(exponentials, 12).sum(axis=-1, keepdims=True)
-    return widen(np.clip(total, 1, _LARGEST_SUM))
-
-
 def _byte_arguments(op: Operator) -> dict[str, Argument]:
     powers = _exponentials(op, -np.arange(256))
     powers = np.append(powers[powers >= _NEGLIGIBLE], 0)[:256]
@@ -83,29 +67,6 @@ def _int16_tables() -> tuple[Array, Array]:
     return powers, interpolation_table(lambda x: 1 / (1 + x), span(1, -32768), span(2, 0))
 
 
-def _softmax_int16(op: Operator, x: Array) -> Array:
-    powers, inverses = _int16_tables()
-    positions = rescale(_below_peak(x), *quantise_multiplier(_input_factor(op))) + 32767
-    exponentials = widen(interpolate(saturate(positions, np.int16), powers))
-    total = exponentials.sum(axis=-1, keepdims=True)
-    zeros = leading_zeros(total)
-    mantissa = rounding_shift_right(total << (zeros - 1), 14)
-    inverse = interpolate(saturate(mantissa - 3 * 2**15, np.int16), inverses)
-    return saturate(rounding_shift_right(exponentials * inverse, 31 - zeros), np.int16)
-
-
-def _softmax(op: Operator, x: Array) -> Array:
-    if x.dtype == np.int16:
-        return _softmax_int16(op, x)
-    dtype = op.output.dtype
-    exponentials = _exponentials(op, _below_peak(x))
-    inverse, shift = fixed_functions.reciprocal(_sum_in_q12(exponentials), 12)
-    shares = rounding_shift_right(
-        doubling_high_multiply(inverse, exponentials), shift + 31 - 8 * dtype.itemsize
-    )
-    return saturate(shares + limits(dtype)[0], dtype)
-
-
 def _lower_softmax(op: Operator, ctx: Lowering) -> None:
     if op.input(0).dtype == np.int16:
         powers, inverses = map(array_constant, _int16_tables())
@@ -122,32 +83,12 @@ def _back_factor(op: Operator) -> float:
     return float(2 ** (31 - shift) / multiplier)
 
 
-def _log_softmax(op: Operator, x: Array) -> Array:
-    if op.output.is_float:
-        return float_log_softmax.reference(x)
-    steps, (low, high) = _below_peak(x), limits(x.dtype)
-    log_total = fixed_functions.logarithm(_sum_in_q12(_exponentials(op, steps)))
-    floor = np.maximum(
-        -_radius(op) - 1, rescale(log_total + INT32_MIN, *quantise_multiplier(_back_factor(op)))
-    )
-    result = rounding_shift_right(_to_q5(op, steps) - log_total, 22) + high
-    return saturate(np.where(steps > floor, result, low), x.dtype)
-
-
 def _lower_log_softmax(op: Operator, ctx: Lowering) -> None:
     if op.output.is_float:
         float_log_softmax.lower(op, ctx)
         return
     scaling = multiplier_arguments(_input_factor(op)) | multiplier_arguments(_back_factor(op), "back_")
     lower_last_axis(op, ctx, kernels.log_softmax_8, 150, radius=_radius(op), **scaling, **_byte_arguments(op))
-
-
-def _l2_normalise(op: Operator, x: Array) -> Array:
-    steps = widen(x) - op.input(0).zero_point
-    multiplier, shift = fixed_functions.inverse_square_root((steps * steps).sum(axis=-1, keepdims=True))
-    if x.dtype == np.uint8:
-        return saturate(rescale(128 * steps, multiplier, shift) + 128, np.uint8)
-    return saturate(rescale(steps, multiplier, shift + 7), np.int8)
 
 
 def _lower_l2_normalise(op: Operator, ctx: Lowering) -> None:
@@ -198,7 +139,7 @@ DEFINITIONS = [
     Definition(
         "SOFTMAX",
         ["int8 -> int8|int16", "uint8 -> uint8", "int16 -> int16"],
-        _softmax,
+        None,
         _lower_softmax,
         [
             rules.quantised(0),
@@ -219,7 +160,7 @@ DEFINITIONS = [
     Definition(
         "LOG_SOFTMAX",
         ["T=int8|uint8|float32: T -> T"],
-        _log_softmax,
+        None,
         _lower_log_softmax,
         [
             rules.quantised(0),
@@ -233,7 +174,7 @@ DEFINITIONS = [
     Definition(
         "L2_NORMALIZATION",
         ["T=int8|uint8: T -> T"],
-        _l2_normalise,
+        None,
         _lower_l2_normalise,
         [
             rules.quantised(0),

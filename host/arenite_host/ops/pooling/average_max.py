@@ -1,13 +1,11 @@
 """AVERAGE_POOL_2D and MAX_POOL_2D."""
 
-import math
-
 import numpy as np
 
 from arenite.kernels import pooling
-from arenite_host.graph.graph import Array, Operator, Tensor
+from arenite_host.graph.graph import Operator, Tensor
 from arenite_host.graph.quantisation import output_range
-from arenite_host.ops.arithmetic import divide_truncating, limits
+from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.bands import Bands, of_channels
@@ -27,32 +25,6 @@ from arenite_host.program.program import Call, Channels, RowLayer
 
 _LARGEST_AVERAGE = 2**16 - 1
 _MOST_WRITTEN_OUT = 9
-
-
-def _reduce_windows(w: Window, x: Array, function: np.ufunc) -> Array:
-    """Down the rows, then along the columns. Padding takes no part."""
-    for axis, count, size, stride, before in (
-        (1, w.out_height, w.height, w.stride_y, w.top),
-        (2, w.out_width, w.width, w.stride_x, w.left),
-    ):
-        lines = np.moveaxis(x, axis, 0)
-        origins = range(-before, count * stride - before, stride)
-        x = np.stack([function.reduce(lines[max(origin, 0) : origin + size]) for origin in origins], axis)
-    return x
-
-
-def _reference(op: Operator, x: Array) -> Array:
-    w = Window.of(op)
-    if not math.prod(w.out_shape):
-        return np.zeros(w.out_shape, x.dtype)
-    if op.kind == "MAX_POOL_2D":
-        pooled = _reduce_windows(w, x, np.maximum)
-    else:
-        sums = _reduce_windows(w, x.astype(np.int64), np.add)
-        counts = _reduce_windows(w, np.ones((1, w.in_height, w.in_width, 1), np.int64), np.add)
-        pooled = divide_truncating(sums + np.sign(sums) * (counts // 2), counts)
-    result: Array = np.clip(pooled, *output_range(op))
-    return result.astype(x.dtype)
 
 
 def _window_size(w: Window) -> int:
@@ -154,7 +126,7 @@ _SUM_FITS = Rule(
 
 DEFINITIONS = [
     Definition(
-        kind, ["T=int8|uint8|int16: T -> T"], _reference, _lower, rules, lambda op: [Window.of(op).out_shape]
+        kind, ["T=int8|uint8|int16: T -> T"], None, _lower, rules, lambda op: [Window.of(op).out_shape]
     )
     for kind, rules in (("AVERAGE_POOL_2D", [*_RULES, _SUM_FITS]), ("MAX_POOL_2D", _RULES))
 ]

@@ -1,14 +1,12 @@
 """L2_POOL_2D, which exists only in float32 and is no function of one value, so no table can stand for it."""
 
-import itertools
-
 import numpy as np
 
 from arenite.kernels.l2_pool import l2_pool_row
-from arenite_host.graph.graph import Array, Operator
+from arenite_host.graph.graph import Operator
 from arenite_host.ops import rules
 from arenite_host.ops.definition import Definition
-from arenite_host.ops.elementwise.floats import bits_of, clamp_float, float_bounds
+from arenite_host.ops.elementwise.floats import bits_of, float_bounds
 from arenite_host.ops.linear.geometry import Window, share
 from arenite_host.ops.linear.rules import window_rules
 from arenite_host.ops.lowering import Lowering
@@ -18,19 +16,6 @@ _WORK_A_TAP, _WORK_AN_OUTPUT = 200, 700
 
 def _covered(position: int, stride: int, before: int, size: int, limit: int) -> range:
     return range(max(position * stride - before, 0), min(position * stride - before + size, limit))
-
-
-def _reference(op: Operator, x: Array) -> Array:
-    w = Window.of(op)
-    result = np.zeros(w.out_shape, np.float32)
-    for out_y, out_x in np.ndindex(w.out_height, w.out_width):
-        rows = _covered(out_y, w.stride_y, w.top, w.height, w.in_height)
-        columns = _covered(out_x, w.stride_x, w.left, w.width, w.in_width)
-        total = np.zeros((w.batches, w.in_channels), np.float32)
-        for row, column in itertools.product(rows, columns):
-            total = np.where(np.isnan(total), total, total + np.square(x[:, row, column]))
-        result[:, out_y, out_x] = np.sqrt(total / (len(rows) * len(columns)))
-    return clamp_float(result, *float_bounds(op.options["fused_activation_function"]))
 
 
 def _lower(op: Operator, ctx: Lowering) -> None:
@@ -51,7 +36,7 @@ DEFINITIONS = [
     Definition(
         "L2_POOL_2D",
         ["float32 -> float32"],
-        _reference,
+        None,
         _lower,
         [
             rules.input_rank(0, "input", 4),

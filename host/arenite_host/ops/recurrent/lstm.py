@@ -1,12 +1,7 @@
-"""UNIDIRECTIONAL_SEQUENCE_LSTM: its rules and reference."""
+"""UNIDIRECTIONAL_SEQUENCE_LSTM: its rules."""
 
-import numpy as np
-
-from arenite_host.graph.graph import Array, Operator, Shape
-from arenite_host.graph.quantisation import quantise_multiplier
-from arenite_host.ops.arithmetic import rescale, rescale_wide, saturate, widen
+from arenite_host.graph.graph import Operator, Shape
 from arenite_host.ops.definition import Definition, Rule
-from arenite_host.ops.elementwise.sigmoid_table import logistic_s16, tanh_s16
 from arenite_host.ops.recurrent.lstm_layer import (
     BIASES,
     CELL,
@@ -14,12 +9,10 @@ from arenite_host.ops.recurrent.lstm_layer import (
     HIDDEN,
     INPUT_WEIGHTS,
     RECURRENT_WEIGHTS,
-    GateProduct,
     Lstm,
 )
 from arenite_host.ops.recurrent.lstm_lowering import lower_lstm
 from arenite_host.ops.recurrent.rules import multipliers_rule, parameter_rules, shapes_rule
-from arenite_host.ops.reference import State
 from arenite_host.ops.rules import (
     QUANTISE_AGAIN,
     describe,
@@ -33,40 +26,6 @@ from arenite_host.ops.rules import (
 _WEIGHTS = (*INPUT_WEIGHTS, *RECURRENT_WEIGHTS)
 _EXTRAS = {"peephole": range(9, 12), "projection": range(16, 18), "layer normalisation": range(20, 24)}
 _PLAIN_LSTM = "Use a plain LSTM layer, such as Keras's."
-
-
-def _gate_terms(product: GateProduct, vectors: Array) -> Array:
-    sums = widen((vectors.astype(np.float64) - product.zero_point) @ product.weights.T) + product.bias
-    scaled = (rescale_wide if vectors.dtype == np.int16 else rescale)(
-        sums, product.multipliers, product.shifts
-    )
-    return widen(saturate(scaled, np.int16))
-
-
-def _multiply(a: Array, b: Array, scale: float) -> Array:
-    return rescale(widen(a) * b, *quantise_multiplier(scale))
-
-
-def _reference(op: Operator, _state: State, *inputs: Array) -> Array:
-    layer = Lstm(op)
-    batches, _, units = layer.sizes
-    from_input, from_hidden = layer.products()
-    x = inputs[0] if layer.is_time_major else inputs[0].swapaxes(0, 1)
-    hidden, cell = (inputs[position].reshape(batches, units) for position in (HIDDEN, CELL))
-    outputs = []
-    for projected in _gate_terms(from_input, x):
-        gates = saturate(projected + _gate_terms(from_hidden, hidden), np.int16).reshape(
-            batches, units, GATES
-        )
-        let_in, keep, _, let_out = np.moveaxis(logistic_s16(gates), 2, 0)
-        added = saturate(
-            _multiply(let_in, tanh_s16(gates[..., 2]), layer.product_scale(layer.cell)), np.int16
-        )
-        cell[:] = np.clip(_multiply(keep, cell, 2**-15) + added, *layer.cell_range)
-        shown = _multiply(let_out, tanh_s16(cell, *layer.tanh_scaling), layer.product_scale(layer.hidden))
-        hidden[:] = saturate(shown + layer.hidden.zero_point, hidden.dtype)
-        outputs.append(hidden.copy())
-    return np.stack(outputs, axis=0 if layer.is_time_major else 1)
 
 
 def _signature(activation: str, bias: str) -> str:
@@ -120,7 +79,7 @@ DEFINITIONS = [
     Definition(
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
         [_signature("int8", "int32"), _signature("int16", "int64")],
-        _reference,
+        None,
         lower_lstm,
         [
             Rule("there is no peephole, projection or layer normalisation", _find_extras, _PLAIN_LSTM),

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from arenite.kernels import recurrent
-from arenite_host.graph.graph import Array, Operator, Shape
+from arenite_host.graph.graph import Operator, Shape
 from arenite_host.graph.quantisation import quantise_multiplier
-from arenite_host.ops.arithmetic import limits, rescale, saturate, widen, wrap
+from arenite_host.ops.arithmetic import limits, widen
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.dense import lower_dense
@@ -15,7 +15,6 @@ from arenite_host.ops.linear.geometry import share
 from arenite_host.ops.linear.requantise import Requantise
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.recurrent.rules import multipliers_rule, parameter_rules, shapes_rule
-from arenite_host.ops.reference import State
 from arenite_host.ops.rules import describe, input_rank, positive_options, quantised
 from arenite_host.program.memory import WORD
 
@@ -26,20 +25,6 @@ def _scales(op: Operator) -> list[float]:
     """Into the memory, and out of it."""
     x, feature, time, memory = (op.input(position).scale for position in (0, 1, 2, 4))
     return [x * feature / memory, memory * time / op.output.scale]
-
-
-def _reference(
-    op: Operator, _state: State, x: Array, feature: Array, time: Array, bias: Array | None, memory: Array
-) -> Array:
-    into, out_of = map(quantise_multiplier, _scales(op))
-    zero_point = op.input(4).zero_point
-    newest = saturate(rescale((widen(x) - op.input(0).zero_point) @ feature.T, *into), memory.dtype)
-    history = memory.reshape(len(x), *time.shape)
-    history[:] = np.dstack([history[..., 1:], widen(newest) + zero_point]).astype(memory.dtype)
-    sums = ((widen(history) - zero_point) * time).reshape(*op.output.shape, -1).sum(axis=2)
-    return saturate(
-        wrap(rescale(sums + (0 if bias is None else bias), *out_of) + op.output.zero_point), np.int8
-    )
 
 
 def _lower(op: Operator, ctx: Lowering) -> None:
@@ -99,7 +84,7 @@ DEFINITIONS = [
     Definition(
         "SVDF",
         ["T=int8|int16: int8, int8, T, int32?, T -> int8"],
-        _reference,
+        None,
         _lower,
         [
             input_rank(0, "input", 2),

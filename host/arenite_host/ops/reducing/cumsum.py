@@ -5,17 +5,15 @@ import math
 import numpy as np
 
 from arenite.kernels.cumsum import cumsum
-from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.types import type_name
 from arenite_host.ops import rules
-from arenite_host.ops.arithmetic import widen
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.conditions import first_shape
 from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
 from arenite_host.ops.elementwise.runs import check_values
-from arenite_host.ops.elementwise.sums import OFFSET_NOTE, SUM_RULES, sum_factor, sum_rescaling
+from arenite_host.ops.elementwise.sums import OFFSET_NOTE, SUM_RULES, sum_factor
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.program.program import Call
 
@@ -35,21 +33,6 @@ def _find_bad_axis(op: Operator) -> str | None:
     if axis.is_constant and not -x.rank <= axis.value.item() < x.rank:
         return f"the axis is {axis.value.item()}, but {rank}"
     return None if x.rank else rank
-
-
-def _cumsum(op: Operator, x: Array, axis_value: Array) -> Array:
-    axis = int(axis_value.item())
-    if not -x.ndim <= axis < x.ndim:
-        raise InputError(_bad_axis(op).format(axis))
-    lines = np.moveaxis(widen(x) - op.input(0).zero_point if x.dtype == np.int8 else x, axis, 0)
-    order = slice(None, None, -1 if op.options["reverse"] else 1)
-    # Starting from zero, as TFLite does, turns a leading negative zero positive.
-    sums = [np.zeros(lines.shape[1:], lines.dtype)]
-    for line in lines[order]:
-        sums.append(np.where(np.isnan(sums[-1]), sums[-1], sums[-1] + line))
-    kept = np.array(sums)[:-1] if op.options["exclusive"] else np.array(sums)[1:]
-    result = np.moveaxis(kept[order], 0, axis)
-    return sum_rescaling(op, 0).apply(result) if x.dtype == np.int8 else result
 
 
 def _plans(x: Tensor, part: int, parts: int) -> Array:
@@ -87,7 +70,7 @@ DEFINITIONS = [
     Definition(
         "CUMSUM",
         ["T=int8|int32|int64|float32: T, any -> T"],
-        _cumsum,
+        None,
         _lower_cumsum,
         [
             Rule(

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arenite.kernels import reduce as kernels
-from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.graph.quantisation import quantise, quantise_multiplier
-from arenite_host.ops.arithmetic import limits, rescale, rescale_wide, saturate, widen, wrap
+from arenite_host.ops.arithmetic import limits, wrap
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.lowering import Lowering
@@ -89,23 +88,17 @@ def _lower_axes(op: Operator, ctx: Lowering, axes: Axes, plan: Callable[[Operato
 def _definition(
     kind: str,
     signatures: Sequence[str],
-    compute: Callable[[Operator, Array], Array],
+    fold: np.ufunc | None,
     plan: Callable[[Operator, int, int], _Plan],
     rules: Sequence[Rule] = (),
     of_nothing: Callable[[Operator], int] = lambda op: 0,
 ) -> Definition:
-    """`compute` reduces the rows of a matrix; `plan` is given the length reduced and the stride along it."""
+    """`fold` reduces plain constants, such as shapes. `plan` is given the length reduced and its stride."""
 
-    def reference(op: Operator, x: Array, axis_values: Array) -> Array:
-        axes = resolve_axes(axis_values, x.ndim)
-        if not _fits(op, axes):
-            raise InputError(
-                f"reducing the axes {list(axes)} does not give the shape {list(op.output.shape)}."
-            )
-        if not x.size:
-            return np.full(op.output.shape, of_nothing(op))
-        rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(op.output.size, -1)
-        return compute(op, rows).reshape(op.output.shape)
+    def evaluate(op: Operator, x: Array, axes: Array) -> list[Array]:
+        if fold is None or is_narrow(op.output) or not x.size:
+            return []
+        return [fold.reduce(x, resolve_axes(axes, x.ndim), x.dtype)]
 
     def lower(op: Operator, ctx: Lowering) -> None:
         if op.input(0).size:
@@ -119,7 +112,7 @@ def _definition(
     return Definition(
         kind,
         signatures,
-        reference,
+        evaluate,
         lower,
         [AXES_IN_RANGE, *rules],
         lambda op: [_reduced_shape(op, (_choices(op) or possible_axes(op))[0])],
@@ -160,14 +153,6 @@ def _sum_multiplier(op: Operator, length: int) -> tuple[int, int]:
     return (multiplier << spare) // length, shift - spare
 
 
-def _sum(op: Operator, rows: Array) -> Array:
-    x, y = op.input(0), op.output
-    if not is_narrow(y):
-        return np.asarray(rows.sum(1, y.dtype))
-    totals = (widen(rows) - x.zero_point).sum(1)
-    return saturate(wrap(rescale(totals, *_sum_multiplier(op, rows.shape[1])) + y.zero_point), y.dtype)
-
-
 def _plan_sum(op: Operator, length: int, inner: int) -> _Plan:
     x, y = op.input(0), op.output
     if not is_narrow(y):
@@ -184,16 +169,6 @@ def _plan_sum(op: Operator, length: int, inner: int) -> _Plan:
 def _product_multiplier(op: Operator, length: int) -> tuple[int, int]:
     """Each factor takes an equal share of the output's scale."""
     return quantise_multiplier(op.input(0).scale / op.output.scale ** (1 / length))
-
-
-def _product(op: Operator, rows: Array) -> Array:
-    x, y = op.input(0), op.output
-    if not is_narrow(y):
-        return np.asarray(rows.prod(1, y.dtype))
-    total, *factors = (widen(rows) - x.zero_point).T
-    for factor in [*factors, 1]:
-        total = rescale_wide(total * factor, *_product_multiplier(op, rows.shape[1]))
-    return saturate(wrap(total + y.zero_point), y.dtype)
 
 
 def _one(op: Operator) -> int:
@@ -229,12 +204,12 @@ _SEARCHED = [f"int8|uint8|int32|bool, {INDEX} -> {INDEX}"]
 _SUM_RULES = [quantised(0), _gain_rule(_sum_multiplier, 30)]
 
 DEFINITIONS = [
-    _definition("MEAN", ["T=int8|uint8|int16: T, int32 -> T"], _sum, _plan_sum, _SUM_RULES),
-    _definition("SUM", _ORDERED, _sum, _plan_sum, _SUM_RULES),
+    _definition("MEAN", ["T=int8|uint8|int16: T, int32 -> T"], None, _plan_sum, _SUM_RULES),
+    _definition("SUM", _ORDERED, np.add, _plan_sum, _SUM_RULES),
     _definition(
         "REDUCE_PROD",
         ["T=int8|int16|int32|int64: T, int32 -> T"],
-        _product,
+        np.multiply,
         _plan_product,
         [quantised(0), _gain_rule(_product_multiplier, 7)],
         of_nothing=_one,
@@ -242,7 +217,7 @@ DEFINITIONS = [
     _definition(
         "REDUCE_MAX",
         _ORDERED,
-        lambda op, rows: rows.max(1),
+        np.maximum,
         _plain(kernels.MAXIMUM),
         [same_quantisation(0)],
         of_nothing=lambda op: limits(op.output.dtype)[0],
@@ -250,7 +225,7 @@ DEFINITIONS = [
     _definition(
         "REDUCE_MIN",
         _ORDERED,
-        lambda op, rows: rows.min(1),
+        np.minimum,
         _plain(kernels.MINIMUM),
         [same_quantisation(0)],
         of_nothing=lambda op: limits(op.output.dtype)[1],
@@ -258,15 +233,11 @@ DEFINITIONS = [
     _definition(
         "REDUCE_ALL",
         ["bool, int32 -> bool"],
-        lambda op, rows: rows.min(1),
+        np.minimum,
         _plain(kernels.MINIMUM),
         (),
         lambda op: 1,
     ),
-    _definition(
-        "ARG_MAX", _SEARCHED, lambda op, rows: rows.argmax(1), _plan_search, [single_value(1, "axis")]
-    ),
-    _definition(
-        "ARG_MIN", _SEARCHED, lambda op, rows: rows.argmin(1), _plan_search, [single_value(1, "axis")]
-    ),
+    _definition("ARG_MAX", _SEARCHED, None, _plan_search, [single_value(1, "axis")]),
+    _definition("ARG_MIN", _SEARCHED, None, _plan_search, [single_value(1, "axis")]),
 ]

@@ -1,13 +1,11 @@
 """SignalEnergy, SignalFilterBank and SignalFilterBankSquareRoot: from a spectrum to its bands."""
 
 import itertools
-import math
 
 import numpy as np
 
 from arenite.kernels import filter_bank
-from arenite_host.graph.graph import Array, Operator
-from arenite_host.ops.arithmetic import widen
+from arenite_host.graph.graph import Operator
 from arenite_host.ops.definition import Definition
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.lowering import Lowering, array_constant
@@ -21,13 +19,6 @@ _TABLES = (
     "table of first weights",
     "table of widths",
 )
-
-
-def _energy(op: Operator, x: Array) -> Array:
-    start, stop = op.options["start_index"], op.options["end_index"]
-    energies = np.zeros(op.output.size, np.int64)
-    energies[start:stop] = np.square(widen(x[2 * start : 2 * stop])).reshape(-1, 2).sum(axis=1)
-    return energies
 
 
 def _lower_energy(op: Operator, ctx: Lowering) -> None:
@@ -59,17 +50,6 @@ def _slopes_fit(op: Operator) -> bool:
     )
 
 
-def _filter_bank(op: Operator, x: Array, weights: Array, unweights: Array, *_tables: Array) -> Array:
-    falling, rising = (
-        np.array(
-            [np.dot(x[bins].astype(np.uint64), table[part].astype(np.uint64)) for bins, part in _slopes(op)]
-        )
-        for table in (weights, unweights)
-    )
-    sums: Array = rising[:-1] + falling[1:]
-    return sums
-
-
 def _lower_filter_bank(op: Operator, ctx: Lowering) -> None:
     table: list[int] = []
     for rising, falling in itertools.pairwise(_slopes(op)):
@@ -90,13 +70,6 @@ def _lower_filter_bank(op: Operator, ctx: Lowering) -> None:
     )
 
 
-def _square_roots(_op: Operator, x: Array, bits: Array) -> Array:
-    roots = [
-        min((math.isqrt(4 * value) + 1) // 2, 2**32 - 1 if value >> 32 else 2**16 - 1) for value in x.tolist()
-    ]
-    return widen(roots) >> (int(bits.item()) % 32)
-
-
 def _lower_square_roots(op: Operator, ctx: Lowering) -> None:
     (src, bits), count = map(ctx.read, op.present_inputs), op.output.size
     ctx.call(filter_bank.band_roots, 800 * count, src=src, dst=ctx.write(op.output), bits=bits, count=count)
@@ -106,7 +79,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}Energy",
         ["int16 -> uint32"],
-        _energy,
+        None,
         _lower_energy,
         [
             input_rank(0, "input", 1),
@@ -123,7 +96,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}FilterBank",
         ["uint32, int16, int16, int16, int16, int16 -> uint64"],
-        _filter_bank,
+        None,
         _lower_filter_bank,
         [
             sizes_rule(
@@ -139,7 +112,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}FilterBankSquareRoot",
         ["uint64, int32 -> uint32"],
-        _square_roots,
+        None,
         _lower_square_roots,
         [
             input_rank(0, "input", 1),

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,22 @@ from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.geometry import share
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.rules import input_rank
-from arenite_host.ops.signal.fft_reference import irfft, radices, rfft, stage_twiddles, untangling_twiddles
 from arenite_host.ops.signal.rules import FILLED, PREFIX, options_within, sizes_rule
 from arenite_host.program.memory import Access
 
 _LONGEST = 2**14
+
+
+def _radices(count: int) -> list[int]:
+    """Outermost first. Their product falls short of `count` if that has a prime factor above 5."""
+    radix = next((each for each in (4, 2, 3, 5) if count > 1 and count % each == 0), None)
+    return [radix, *_radices(count // radix)] if radix else []
+
+
+def _twiddles(angles: Iterable[float], dtype: np.dtype, is_inverse: bool) -> Access:
+    one, turn = limits(dtype)[1], 1 if is_inverse else -1
+    parts = [math.floor(one * part(turn * angle) + 0.5) for angle in angles for part in (math.cos, math.sin)]
+    return array_constant(np.array(parts, dtype))
 
 
 class _Plan:
@@ -26,13 +38,13 @@ class _Plan:
 
     def __init__(self, ctx: Lowering, count: int, dtype: np.dtype, is_inverse: bool) -> None:
         self._ctx, self._count, self._dtype, self._is_inverse = ctx, count, dtype, is_inverse
-        self._radices = radices(count)
+        self._radices = _radices(count)
         # Reading the digits of each index backwards puts the innermost transforms' inputs side by side.
         order = np.arange(count).reshape(self._radices[::-1]).T.ravel()
         self._order = array_constant((2 * order).astype(np.uint16))
-        self._twiddles, self._untangling = (
-            array_constant(table(count, dtype, is_inverse).T.astype(dtype))
-            for table in (stage_twiddles, untangling_twiddles)
+        self._twiddles = _twiddles((2 * math.pi * i / count for i in range(count)), dtype, is_inverse)
+        self._untangling = _twiddles(
+            (math.pi * (i / count + 0.5) for i in range(count // 2 + 1)), dtype, is_inverse
         )
         self._call = functools.partial(ctx.call, kind=element_kind(dtype))
         self._work = count * 20 * dtype.itemsize
@@ -89,7 +101,7 @@ _RULES = [
     options_within(4, _LONGEST, "fft_length"),
     sizes_rule(
         "fft_length is even and, as TFLite Micro requires, has no prime factor above 5",
-        lambda op: 2 * math.prod(radices(op.options["fft_length"] // 2)) == op.options["fft_length"],
+        lambda op: 2 * math.prod(_radices(op.options["fft_length"] // 2)) == op.options["fft_length"],
     ),
 ]
 _SIGNATURES = ["T=int16|int32: T -> T"]
@@ -101,6 +113,6 @@ _WHOLE_SPECTRA = sizes_rule(
 )
 
 DEFINITIONS = [
-    Definition(f"{PREFIX}Rfft", _SIGNATURES, rfft, _lower, [*_RULES, _SHORT_FRAMES], _shapes),
-    Definition(f"{PREFIX}Irfft", _SIGNATURES, irfft, _lower, [*_RULES, _WHOLE_SPECTRA], _shapes),
+    Definition(f"{PREFIX}Rfft", _SIGNATURES, None, _lower, [*_RULES, _SHORT_FRAMES], _shapes),
+    Definition(f"{PREFIX}Irfft", _SIGNATURES, None, _lower, [*_RULES, _WHOLE_SPECTRA], _shapes),
 ]

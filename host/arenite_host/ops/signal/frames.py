@@ -1,20 +1,13 @@
 """SignalWindow and SignalFftAutoScale, which prepare a frame for its FFT."""
 
-import numpy as np
-
 from arenite.kernels import framing
-from arenite_host.graph.graph import Array, Operator
-from arenite_host.ops.arithmetic import saturate, widen
+from arenite_host.graph.graph import Operator
 from arenite_host.ops.definition import Definition
 from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.rules import input_rank
 from arenite_host.ops.signal.rules import FILLED, PREFIX, options_within, sizes_rule
 
 _SAMPLES_PER_CALL = 2**15
-
-
-def _window(op: Operator, x: Array, weights: Array) -> Array:
-    return saturate(widen(x).reshape(-1, weights.size) * weights >> op.options["shift"], np.int16)
 
 
 def _lower_window(op: Operator, ctx: Lowering) -> None:
@@ -35,16 +28,6 @@ def _lower_window(op: Operator, ctx: Lowering) -> None:
         )
 
 
-def _auto_scale(_op: Operator, x: Array) -> list[Array]:
-    peak = 0
-    for value in x.tolist():
-        if value > peak or -value > peak:
-            # As in TFLite Micro, a peak of -32768 stays negative, and the samples before it are forgotten.
-            peak = value if value > peak or value == -(2**15) else -value
-    bits = 15 - peak.bit_length() if peak > 0 else 0
-    return [widen(x) << bits, np.array(bits)]
-
-
 def _lower_auto_scale(op: Operator, ctx: Lowering) -> None:
     x, (dst, bits) = op.input(0), map(ctx.write, op.outputs)
     ctx.call(framing.auto_scale, 16 * x.size, src=ctx.read(x), dst=dst, bits=bits, count=x.size)
@@ -54,7 +37,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}Window",
         ["int16, int16 -> int16"],
-        _window,
+        None,
         _lower_window,
         [
             input_rank(1, "window", 1),
@@ -67,7 +50,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}FftAutoScale",
         ["int16 -> int16, int32"],
-        _auto_scale,
+        None,
         _lower_auto_scale,
         [input_rank(0, "input", 1), FILLED],
         lambda op: [op.input(0).shape, ()],

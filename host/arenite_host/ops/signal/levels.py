@@ -1,36 +1,17 @@
 """Noise subtraction, gain control and logarithms: the Signal operators that even out the level of bands."""
 
-import math
-
 import numpy as np
 
 from arenite.kernels import filter_bank
 from arenite_host.graph.graph import Array, Operator
-from arenite_host.ops.arithmetic import leading_zeros, widen
+from arenite_host.ops.arithmetic import widen
 from arenite_host.ops.definition import Definition
 from arenite_host.ops.lowering import Lowering, array_constant
-from arenite_host.ops.reference import State
 from arenite_host.ops.rules import input_rank
 from arenite_host.ops.signal.rules import FILLED, LARGEST_OPTION, PREFIX, options_within, sizes_rule
 
 _RATES = ("smoothing", "one_minus_smoothing", "alternate_smoothing", "alternate_one_minus_smoothing")
 _GAINS = 125
-
-
-def _word(values: Array) -> Array:
-    """The low 32 bits, in a type that holds the product of two."""
-    return values.astype(np.uint32).astype(np.uint64)
-
-
-def _subtract_noise(op: Operator, state: State, x: Array) -> list[Array]:
-    options, bits = op.options, op.options["spectral_subtraction_bits"]
-    rates = np.array([options[name] for name in _RATES], np.uint64).reshape(2, 2)[np.arange(x.size) % 2]
-    signal = _word(_word(x) << options["smoothing_bits"])
-    noise = _word((signal * rates[:, 0] + state.store.get(op, 0) * rates[:, 1]) >> bits)
-    removed = np.minimum(noise, signal)
-    state.store[op] = removed if options["clamping"] else noise
-    least = _word(_word(x) * options["min_signal_remaining"] >> bits)
-    return [np.maximum((signal - removed) >> options["smoothing_bits"], least), state.store[op]]
 
 
 def _lower_noise_subtraction(op: Operator, ctx: Lowering) -> None:
@@ -52,21 +33,6 @@ def _lower_noise_subtraction(op: Operator, ctx: Lowering) -> None:
     ctx.view(op.outputs[1], noise)
 
 
-def _mantissa(values: Array, bits: int) -> tuple[Array, Array]:
-    """floor(log2) of each positive value, and the first `bits` bits after its leading one."""
-    octave = 31 - leading_zeros(values)
-    return octave, (widen(values) << bits >> octave) - (1 << bits)
-
-
-def _normalise_gain(op: Operator, x: Array, noise: Array, gains: Array) -> Array:
-    octave, fraction = _mantissa(np.maximum(noise, 2), 10)
-    base, slope, curve = (widen(gains)[4 * octave - 2 + term] for term in range(3))
-    parabola = base + (((curve * fraction // 32 + 32 * slope) * fraction + 2**14) >> 15)
-    gain = np.where(noise <= 2, gains[np.minimum(noise, 2)], parabola).astype(np.int16)
-    ratio = widen(_word(_word(x) * _word(gain) >> op.options["snr_shift"]))
-    return widen(np.where(ratio < 2**13, ratio**2 >> 20, ratio // 64 - 64))
-
-
 def _lower_gain(op: Operator, ctx: Lowering) -> None:
     (src, noise, gains), count = map(ctx.read, op.present_inputs), op.output.size
     tensors = {"src": src, "noise": noise, "dst": ctx.write(op.output), "gains": gains}
@@ -77,16 +43,6 @@ def _log_bulge() -> Array:
     """How far log2 rises above its chord across an octave, in Q0.16."""
     fractions = np.arange(129) / 128
     return widen(np.round((np.log2(1 + fractions) - fractions) * 2**16))
-
-
-def _logs(op: Operator, x: Array) -> Array:
-    values = _word(_word(x) << op.options["input_correction_bits"])
-    octave, fraction = _mantissa(np.maximum(values, 1), 16)
-    step, within = np.divmod(fraction, 512)
-    bulge = _log_bulge()
-    binary = (octave << 16) + fraction + bulge[step] + (np.diff(bulge)[step] * within >> 16)
-    natural = (binary * round(math.log(2) * 2**16) + 2**15) >> 16
-    return np.asarray(np.minimum(_word(natural * op.options["output_scale"] + 2**15) >> 16, 2**15 - 1))
 
 
 def _lower_logs(op: Operator, ctx: Lowering) -> None:
@@ -103,7 +59,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}FilterBankSpectralSubtraction",
         ["uint32 -> uint32, uint32"],
-        _subtract_noise,
+        None,
         _lower_noise_subtraction,
         [
             *_VECTOR,
@@ -121,7 +77,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}PCAN",
         ["uint32, uint32, int16 -> uint32"],
-        _normalise_gain,
+        None,
         _lower_gain,
         [
             *_VECTOR,
@@ -135,7 +91,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}FilterBankLog",
         ["uint32 -> int16"],
-        _logs,
+        None,
         _lower_logs,
         [
             *_VECTOR,

@@ -5,13 +5,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from arenite.kernels import framing
-from arenite_host.graph.graph import Array, Operator, Shape
-from arenite_host.ops.arithmetic import saturate, widen
+from arenite_host.graph.graph import Operator, Shape
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.geometry import share
 from arenite_host.ops.lowering import Lowering
-from arenite_host.ops.reference import State
 from arenite_host.ops.rules import input_rank
 from arenite_host.ops.signal.rules import FILLED, PREFIX, options_within, sizes_rule
 
@@ -48,28 +46,6 @@ def _slide_of(op: Operator) -> _Slide:
     return _Slide(1, op.output.size, op.input(0).size, op.output.size)
 
 
-def _slide(op: Operator, state: State, x: Array) -> list[Array]:
-    slide = _slide_of(op)
-    streams = x.reshape(-1, slide.frames, slide.step)
-    blank = (
-        np.zeros((len(streams), slide.size), x.dtype),
-        np.zeros((*streams.shape[:2], slide.taken), x.dtype),
-        0,
-    )
-    window, held, pushes = state.store.get(op, blank)
-    is_valid = True
-    for frame in range(slide.frames):
-        repeats = 1 if pushes else 1 + slide.lead_in
-        window = np.hstack([window, np.tile(streams[:, frame], repeats)])[:, -slide.size :]
-        pushes += repeats
-        if pushes >= slide.needed and (pushes - slide.needed) % slide.period == 0:
-            held[:, frame] = window[:, : slide.taken]
-        else:
-            is_valid = False
-    state.store[op] = window, held, pushes
-    return [held, np.array(is_valid)][: len(op.outputs)]
-
-
 def _lower_slide(op: Operator, ctx: Lowering) -> None:
     x, slide = op.input(0), _slide_of(op)
     streams = x.size // (slide.frames * slide.step)
@@ -91,16 +67,6 @@ def _lower_slide(op: Operator, ctx: Lowering) -> None:
         )
     if held:
         ctx.view(op.output, held)
-
-
-def _overlap_add(op: Operator, state: State, x: Array) -> Array:
-    step, streams = op.options["frame_step"], widen(x).reshape(-1, *x.shape[-2:])
-    finished = []
-    for frames in streams.swapaxes(0, 1):
-        sums = saturate(frames + state.store.get(op, 0), np.int16)
-        finished.append(sums[:, :step])
-        state.store[op] = np.pad(sums[:, step:], ((0, 0), (0, step)))
-    return np.hstack(finished)
 
 
 def _lower_overlap_add(op: Operator, ctx: Lowering) -> None:
@@ -141,7 +107,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}Framer",
         ["int16 -> int16, bool"],
-        _slide,
+        None,
         _lower_slide,
         [
             *_STREAMS,
@@ -162,7 +128,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}Stacker",
         ["int16 -> int16, bool"],
-        _slide,
+        None,
         _lower_slide,
         [
             input_rank(0, "input", 1),
@@ -184,7 +150,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}Delay",
         ["int16 -> int16"],
-        _slide,
+        None,
         _lower_slide,
         [*_STREAMS, options_within(0, _LONGEST, "delay_length")],
         lambda op: [op.input(0).shape],
@@ -193,7 +159,7 @@ DEFINITIONS = [
     Definition(
         f"{PREFIX}OverlapAdd",
         ["int16 -> int16"],
-        _overlap_add,
+        None,
         _lower_overlap_add,
         [
             input_rank(0, "input", 2, 6),
@@ -210,7 +176,7 @@ DEFINITIONS = [
     Definition(
         "CUSTOM:CIRCULAR_BUFFER",
         ["int8 -> int8"],
-        _slide,
+        None,
         _lower_slide,
         [
             input_rank(0, "input", 4),

@@ -3,11 +3,12 @@
 import numpy as np
 
 from arenite_host.graph.graph import Array, Operator
-from arenite_host.ops.arithmetic import limits, widen, wrap
+from arenite_host.reference.integers import ends, int32, wide
+from arenite_host.reference.interpreter import References
 
 
-def radices(count: int) -> list[int]:
-    """Outermost first. Their product falls short of `count` if that has a prime factor above 5."""
+def _radices(count: int) -> list[int]:
+    """Outermost first."""
     found = []
     for radix in (4, 2, 3, 5):
         while count > 1 and count % radix == 0:
@@ -18,14 +19,14 @@ def radices(count: int) -> list[int]:
 
 def _phasors(phases: Array, dtype: np.dtype, is_inverse: bool) -> Array:
     phases = phases if is_inverse else -phases
-    return widen(np.floor(0.5 + limits(dtype)[1] * np.stack([np.cos(phases), np.sin(phases)])))
+    return wide(np.floor(0.5 + ends(dtype)[1] * np.stack([np.cos(phases), np.sin(phases)])))
 
 
-def stage_twiddles(count: int, dtype: np.dtype, is_inverse: bool) -> Array:
+def _stage_twiddles(count: int, dtype: np.dtype, is_inverse: bool) -> Array:
     return _phasors(2 * np.pi * np.arange(count) / count, dtype, is_inverse)
 
 
-def untangling_twiddles(count: int, dtype: np.dtype, is_inverse: bool) -> Array:
+def _untangling_twiddles(count: int, dtype: np.dtype, is_inverse: bool) -> Array:
     return _phasors(np.pi * (np.arange(count // 2 + 1) / count + 0.5), dtype, is_inverse)
 
 
@@ -39,16 +40,16 @@ class _Transform:
     def __init__(self, count: int, dtype: np.dtype, is_inverse: bool) -> None:
         self._dtype, self._is_inverse = dtype, is_inverse
         self._bits = 8 * dtype.itemsize - 1
-        self._twiddles = stage_twiddles(count, dtype, is_inverse)
+        self._twiddles = _stage_twiddles(count, dtype, is_inverse)
 
     def narrow(self, values: Array) -> Array:
-        return widen(values.astype(self._dtype))
+        return wide(values.astype(self._dtype))
 
     def _round(self, products: Array) -> Array:
         return self.narrow((products + (1 << self._bits - 1)) >> self._bits)
 
     def divide(self, z: Array, divisor: int) -> Array:
-        return self._round(self.narrow(z) * (limits(self._dtype)[1] // divisor))
+        return self._round(self.narrow(z) * (ends(self._dtype)[1] // divisor))
 
     def multiply(self, z: Array, factor: Array) -> Array:
         return self._round(z * factor[0] + _times_i(z) * factor[1])
@@ -101,30 +102,33 @@ def _untangled(transform: _Transform, z: Array, count: int, twiddles: Array, hal
     direct, mirror = transform.divide(z[..., low], 2), transform.divide(z[..., count - low] * conjugate, 2)
     even, odd = direct + mirror, transform.multiply(direct - mirror, twiddles[:, low])
     bins = np.zeros((*z.shape[:-1], count + 1), np.int64)
-    bins[..., low] = wrap(even + odd) >> halvings
-    bins[..., count - low] = wrap((even - odd) * conjugate) >> halvings
+    bins[..., low] = int32(even + odd) >> halvings
+    bins[..., count - low] = int32((even - odd) * conjugate) >> halvings
     return transform.narrow(bins)
 
 
 def _complex(values: Array, count: int) -> Array:
-    return widen(values).reshape(-1, count, 2).transpose(2, 0, 1)
+    return wide(values).reshape(-1, count, 2).transpose(2, 0, 1)
 
 
-def rfft(op: Operator, x: Array) -> Array:
+def _rfft(op: Operator, x: Array) -> Array:
     count = op.options["fft_length"] // 2
     transform = _Transform(count, x.dtype, False)
     frames = np.pad(x.reshape(-1, x.shape[-1]), ((0, 0), (0, 2 * count - x.shape[-1])))
-    z = transform.run(_complex(frames, count), radices(count))
-    bins = _untangled(transform, z, count, untangling_twiddles(count, x.dtype, False), 1)
+    z = transform.run(_complex(frames, count), _radices(count))
+    bins = _untangled(transform, z, count, _untangling_twiddles(count, x.dtype, False), 1)
     real, imaginary = transform.divide(z[..., 0], 2)
     bins[0, :, 0], bins[0, :, count] = real + imaginary, real - imaginary
     return bins.transpose(1, 2, 0)
 
 
-def irfft(op: Operator, x: Array) -> Array:
+def _irfft(op: Operator, x: Array) -> Array:
     count = op.options["fft_length"] // 2
     transform, bins = _Transform(count, x.dtype, True), _complex(x, count + 1)
-    z = _untangled(transform, bins, count, untangling_twiddles(count, x.dtype, True), 0)[..., :count]
+    z = _untangled(transform, bins, count, _untangling_twiddles(count, x.dtype, True), 0)[..., :count]
     first, last = bins[0, :, 0], bins[0, :, count]
     z[..., 0] = transform.divide(np.stack([first + last, first - last]), 2)
-    return transform.run(z, radices(count)).transpose(1, 2, 0)
+    return transform.run(z, _radices(count)).transpose(1, 2, 0)
+
+
+REFERENCES: References = {"CUSTOM:SignalRfft": _rfft, "CUSTOM:SignalIrfft": _irfft}
