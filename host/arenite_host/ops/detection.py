@@ -11,7 +11,6 @@ from arenite.kernels.boxes.doubles import TERMS
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.definition import Definition, Rule
-from arenite_host.ops.detection_reference import detection_postprocess
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.rules import describe, input_rank, quantised
@@ -165,7 +164,7 @@ DEFINITIONS = [
     Definition(
         POSTPROCESS,
         [f"{_ANY}, {_ANY}, {_ANY} -> float32, float32, float32, float32"],
-        detection_postprocess,
+        None,
         _lower,
         [
             input_rank(0, "tensor of box encodings", 3),
