@@ -7,7 +7,7 @@ from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.inputs.random import random_samples
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 
 _SHIFTS = (0, 2, 4)
 """Noise at full strength drives many classifiers to the ends of their range, where errors do not show."""
