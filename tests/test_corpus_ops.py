@@ -25,6 +25,7 @@ def published(path):
 
 
 def test_all_cases_are_found(corpus):
+    assert len(list((corpus / "ops").iterdir())) == 2
     assert len(MODELS) == 69
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def main(arguments: Namespace) -> None:
     model, build = runnable_model_of(arguments), build_of(arguments)
     with meter(is_verbose=True) as shown, connector(arguments, shown.sending)(arguments.board) as board:
-        flashed = api.flash(model, board, name=arguments.name, build=build)
+        flashed = api.flash(model, board, name=arguments.name, build=build, reserve=arguments.reserve)
     warn(flashed.warnings)
     (print_json if arguments.json else _report)(flashed)
 
@@ -29,3 +29,8 @@ def _report(done: Flashed) -> None:
     say(f"The known-answer inference is exact, and took {cost_text(done.time_us, done.instructions)}.")
     say(f"It holds {done.ram_bytes:,} bytes of RAM (weights {done.weights}), leaving {done.heap_left:,}.")
     say(f"On the board:  from arenite import Model; model = Model({done.name!r})")
+    if done.keeps_state:
+        say(
+            "This model keeps state from one inference to the next: "
+            "call model.reset() before each unrelated input."
+        )

@@ -16,7 +16,7 @@ from arenite_host.boards.emulated.source import debian_files
 from arenite_host.cache import cache_dir
 from arenite_host.errors import BoardError, UsageError
 
-_PACKAGES = "cmake make gcc gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev"
+_PACKAGES = "cmake make g++ gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev"
 # The board's own list, less the four drivers from micropython-lib, which Debian does not have.
 _MANIFEST = 'freeze("$(PORT_DIR)/modules")\ninclude("$(MPY_DIR)/extmod/asyncio")\n'
 
@@ -29,7 +29,7 @@ def build_pico_firmware() -> Path:
         if not firmware.is_file():
             if not shutil.which("apt-get"):
                 raise UsageError("the Pico's firmware is built only on Debian. Give one with --firmware.")
-            require_tools({"cmake": "cmake make gcc", "arm-none-eabi-gcc": _PACKAGES.partition("gcc ")[2]})
+            require_tools({"cmake": "cmake make g++", "arm-none-eabi-gcc": _PACKAGES.partition("g++ ")[2]})
             print("Building MicroPython for the Pico; this takes minutes, once.", file=sys.stderr)
             # Not in the cache, whose path may have a space in it: the port's build cannot take one.
             with tempfile.TemporaryDirectory() as scratch:
