@@ -1,13 +1,12 @@
 import os
-from pathlib import Path
 
 import pytest
 
 from arenite_host.boards.emulated import Emulator
+from benchmarks.corpus import CORPUS
+from tests.support.absences import pytest_runtest_call, pytest_runtest_setup  # noqa: F401
 from tests.support.bridge import Bridge
 from tests.support.serial_boards import connect
-
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +15,7 @@ def corpus():
     if not CORPUS.is_dir():
         if os.environ.get("ARENITE_REQUIRE_CORPUS"):
             pytest.fail(f"there is no corpus at {CORPUS}")
-        pytest.skip("the corpus of public models (../shared/corpus) is not here")
+        pytest.skip("the corpus of public models is not here: run `make corpus`")
     return CORPUS
 
 
