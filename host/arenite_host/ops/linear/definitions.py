@@ -7,7 +7,7 @@ import numpy as np
 
 from arenite_host.graph.graph import Operator, Shape
 from arenite_host.ops.definition import Definition, Lower
-from arenite_host.ops.linear import layouts, references, rules
+from arenite_host.ops.linear import layouts, rules
 from arenite_host.ops.linear.convolution import lower_convolution
 from arenite_host.ops.linear.dense import lower_fully_connected
 from arenite_host.ops.linear.geometry import Window, matrix_sizes, operands
@@ -86,7 +86,7 @@ DEFINITIONS = [
     Definition(
         "CONV_2D",
         [*_EIGHT_BIT, "int16, int8, int32|int64? -> int16"],
-        references.convolution,
+        None,
         _lower_by(layouts.lower_any_convolution, lower_convolution),
         [*_CONVOLUTION_RULES, rules.GROUPS],
         _window_shapes,
@@ -96,7 +96,7 @@ DEFINITIONS = [
     Definition(
         "DEPTHWISE_CONV_2D",
         [*_EIGHT_BIT, "int16, int8, int64? -> int16"],
-        references.depthwise_convolution,
+        None,
         _lower_by(layouts.lower_any_convolution, lower_convolution),
         [*_CONVOLUTION_RULES, rules.DEPTH_MULTIPLIER],
         _window_shapes,
@@ -106,7 +106,7 @@ DEFINITIONS = [
     Definition(
         "FULLY_CONNECTED",
         [*_EIGHT_BIT, "int16, int8, int32|int64? -> int16"],
-        references.fully_connected,
+        None,
         _lower_by(layouts.lower_any_fully_connected, lower_fully_connected),
         [
             input_rank(1, "weight matrix", 2),
@@ -127,7 +127,7 @@ DEFINITIONS = [
             "int32, uint8, uint8, int32? -> uint8",
             "int32, int8, int16, int16|int64? -> int16",
         ],
-        references.transposed_convolution,
+        None,
         _lower_by(layouts.lower_any_convolution),
         [
             input_rank(2, "input", 4),
@@ -151,7 +151,7 @@ DEFINITIONS = [
     Definition(
         "BATCH_MATMUL",
         ["T=int8|int16: T, T -> T"],
-        references.batch_matmul,
+        None,
         _lower_by(layouts.lower_any_batch_matmul, _lower_constant_matmul),
         [
             input_rank(0, "left input", 2, 5),
