@@ -2,11 +2,14 @@
 
 import sys
 
-from benchmarks import memory, speed
-from benchmarks.measure import SHARED
+from benchmarks import cycles, memory, speed
+from benchmarks.corpus import CORPUS
 
 TABLES = {
-    "cmsis-nn": speed.against_cmsis_nn,
+    "cmsis-nn": cycles.against_cmsis_nn,
+    "stm32": cycles.on_an_stm32,
+    "helium": cycles.helium,
+    "pico": cycles.on_a_pico,
     "models": speed.every_model,
     "viper": speed.viper,
     "host": speed.host,
@@ -25,8 +28,8 @@ def _cell(value: object) -> str:
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(TABLES):
         raise SystemExit(f"There is no table {', '.join(unknown)}. Choose from: {' '.join(TABLES)}.")
-    if not SHARED.is_dir():
-        raise SystemExit(f"The benchmarks need the corpus of public models in {SHARED}.")
+    if not CORPUS.is_dir():
+        raise SystemExit("The benchmarks need the public models. Run `make corpus` first.")
     for name in names:
         heading, *rows = TABLES[name]()
         for row in (heading, ["---"] * len(heading), *rows):

@@ -11,12 +11,13 @@ import numpy as np
 
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compiled import CompiledModel
+from arenite_host.compiler.estimate import Estimate, Stopwatch
 from arenite_host.graph.files import load_model
 from arenite_host.graph.graph import Array, Graph
 from arenite_host.ops.reference import Reference
 from arenite_host.program.target import TARGETS
+from benchmarks.corpus import CORPUS
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 MLPERF = ("kws_int8", "resnet_int8", "vww_int8", "ad01_int8")
 CORES = {"m0": TARGETS["armv6m"], "m4": TARGETS["armv7em"], "rv32": TARGETS["rv32imc"]}
 AMPLE_HEAP = 1 << 20
@@ -28,9 +29,9 @@ Table = list[Sequence[object]]
 @functools.cache
 def corpus() -> dict[str, dict[str, Any]]:
     """The manifest's entry for each model that must run, by its name, with its path."""
-    manifest = json.loads((SHARED / "corpus/manifest.json").read_text())
+    manifest = json.loads((CORPUS / "manifest.json").read_text())
     entries = {name: entry for name, entry in manifest.items() if entry.get("expect") == "run"}
-    return {Path(name).stem: entry | {"path": SHARED / "corpus" / name} for name, entry in entries.items()}
+    return {Path(name).stem: entry | {"path": CORPUS / name} for name, entry in entries.items()}
 
 
 @functools.cache
@@ -48,15 +49,36 @@ def random_inputs(graph: Graph) -> list[Array]:
     ]
 
 
+def real_inputs(name: str, most: int = 9) -> list[list[Array]]:
+    """Some of the corpus's recordings or pictures for a model, evenly spread."""
+    index = json.loads((CORPUS / "inputs/index.json").read_text())
+    arrays = [
+        np.load(CORPUS / "inputs" / file)
+        for file, entry in index.items()
+        if Path(entry["model"]).stem == name and (CORPUS / "inputs" / file).exists()
+    ]
+    samples = max(arrays, key=len)
+    return [[sample] for sample in samples[:: -(-len(samples) // most)]]
+
+
+def typical(model: CompiledModel, samples: Sequence[Sequence[Array]]) -> tuple[Estimate, Sequence[Array]]:
+    """The estimate for the sample whose cycles are the median, and that sample."""
+    stopwatch = Stopwatch(model)
+    timed = sorted(((stopwatch.time(sample), sample) for sample in samples), key=lambda each: each[0].cycles)
+    return timed[len(timed) // 2]
+
+
 @dataclass(frozen=True)
 class Measurement:
     instructions: int
     heap_held: int
 
 
-def measure(graph: Graph, model: CompiledModel, core: str, heap: int | None = AMPLE_HEAP) -> Measurement:
+def measure(
+    graph: Graph, model: CompiledModel, core: str, heap: int | None = AMPLE_HEAP, inputs: Sequence[Array] = ()
+) -> Measurement:
     """One inference on an emulated board, with its heap locked. A wrong answer has no speed."""
-    inputs = random_inputs(graph)
+    inputs = inputs or random_inputs(graph)
     with open_board(f"qemu:{core}", heap=heap) as board, board.load(model) as session:
         outputs = session.run(inputs)
         measurement = Measurement(round(1000 * session.elapsed_us), session.heap_held or 0)

@@ -1,8 +1,6 @@
 """Instructions on the emulated boards, and time on the host."""
 
-import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,32 +8,9 @@ import time
 import timeit
 
 from arenite_host.boards.sim import SimulatedSession
-from arenite_host.compiler.budget import Limits
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compile import compile_model
 from arenite_host.program.target import HOST, TARGETS, viper_for
-from benchmarks.measure import CORES, MLPERF, SHARED, Table, corpus, graph_of, measure, random_inputs
-
-
-def against_cmsis_nn() -> Table:
-    baseline = json.loads((SHARED / "cmsis-nn-baseline.json").read_text())
-    rows: Table = [("model", "core", "CMSIS-NN", "Arenite", "times fewer", "code bytes")]
-    ratios = []
-    cases = [(name, True) for name in MLPERF] + [("vww_int8", False)]
-    for name, prunes in cases:
-        for core, target in CORES.items():
-            model = Compilation(graph_of(name), target, prunes=prunes).within(Limits(), ["resident"])
-            theirs, ours = (
-                baseline[name][core]["instructions"],
-                measure(graph_of(name), model, core).instructions,
-            )
-            ratios.append(theirs / ours)
-            rows.append(
-                (name if prunes else f"{name}, unpruned", core, theirs, ours, ratios[-1], model.code_bytes)
-            )
-    pruned, unpruned = ratios[:12], ratios[:6] + ratios[9:]
-    rows.append(("geometric mean", "", "", "", statistics.geometric_mean(pruned), ""))
-    rows.append(("geometric mean, unpruned", "", "", "", statistics.geometric_mean(unpruned), ""))
-    return rows
+from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure, random_inputs
 
 
 def every_model() -> Table:

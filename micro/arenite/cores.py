@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _FORK = -0xFFFF
 """A status below this is minus the words to the second lane, above 16 bits."""
+_PATIENCE_MS = 3000
 
 
 class _Worker:
@@ -38,20 +39,25 @@ class _Worker:
         self._done.release()
 
     def share(self, run: "Any", arena: int, first: int, second: int) -> None:
-        """Ctrl-C is raised only at a jump, and there is none while the other lane runs."""
-        while self._is_busy:  # But on the unix port it is raised anywhere.
-            self._done.acquire()
-        self._run, self._arena, self._record = run, arena, second
-        self._is_busy = True
-        self._go.release()
+        """A board raises Ctrl-C only at a jump, and there is none here while the other lane runs."""
         try:
+            self._run, self._arena, self._record = run, arena, second
+            self._is_busy = True
+            self._go.release()
             run(arena, first)
-        finally:
             self._done.acquire()
-            while self._is_busy:
+            while self._is_busy:  # That release was left over from a step that was interrupted.
                 self._done.acquire()
+        except BaseException:
+            # The unix port raises it anywhere, perhaps even before the other lane has been started.
+            for _ in range(_PATIENCE_MS):
+                if not self._is_busy:
+                    break
+                time.sleep(0.001)
+            raise
 
     def stop(self) -> None:
+        self._run = None
         self._done.acquire(False)
         self._go.release()
         self._done.acquire()

@@ -35,6 +35,9 @@ def _part(name: str) -> "Any":
 class Model(Interpreter):
     """`source` is a name, a path, or the bytes of an image. `arena` is a bytearray to use, made earlier."""
 
+    cores = 1
+    _lanes: "Any" = None
+
     if TYPE_CHECKING:
         ram: int
         clipped: int
@@ -81,6 +84,8 @@ class Model(Interpreter):
     def close(self) -> None:
         """Closes its file, and lets its RAM go."""
         if hasattr(self, "_file"):
+            if self._lanes:
+                self._lanes.close()
             if self._file:
                 self._file.close()
             sys.modules.pop(self._module, None)

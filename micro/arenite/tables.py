@@ -81,6 +81,11 @@ def describe(model: "Model", image: "dict[str, Any]") -> None:
         model._block = _words(file)
         # Less one, as a jump gives one more than its place.
         model._block_base = kernels.address(model._block) - 1 if model._lend else 0
+    if "lanes" in model._facts:
+        from arenite.cores import Lanes
+
+        model._lanes = lanes = Lanes(model._run)
+        model._run, model.cores = lanes.run, lanes.cores
     if model._file:
         _prepare_paging(model, image)
     else:

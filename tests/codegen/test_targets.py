@@ -1,15 +1,9 @@
 """What each target's code is made of, and that it runs where it can be run."""
 
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import capstone
 import pytest
 from llvmlite import binding as llvm
 
-import arenite
 from arenite_host.boards.connect import open_board
 from arenite_host.codegen.backends.llvm import machine_code, writer
 from arenite_host.codegen.frontend import dispatcher, translate
@@ -23,11 +17,9 @@ from tests.support.layers import Draw, convolution, depthwise, fully_connected, 
 from tests.support.models import random_samples
 from tests.support.networks import random_network
 from tests.support.serial_boards import case_of
+from tests.support.unix_port import needs_unix_port, run_on_unix_port
 
 FLOAT_EDGES = "models/tinyengine/lenet_nobias.tflite"
-UNIX_PORT = shutil.which("micropython", path=Path(sys.prefix, "micropython/bin")) or shutil.which(
-    "micropython"
-)
 
 
 def mnemonics(graph, target):
@@ -86,7 +78,7 @@ def test_plain_python_runs_on_a_board():
         assert_same(session.run(case.inputs), case.outputs, "portable")
 
 
-@pytest.mark.skipif(not UNIX_PORT, reason="MicroPython's unix port is not installed; conda-forge has it")
+@needs_unix_port
 @pytest.mark.parametrize("weights", ["resident", "paged"])
 @pytest.mark.parametrize(
     "name",
@@ -97,10 +89,8 @@ def test_plain_python_runs_on_a_board():
 )
 def test_x64_is_exact_on_the_unix_port(corpus, tmp_path, name, weights):
     case = case_of(load_model(corpus / f"models/mlperf/{name}.tflite"), "x64", weights=weights)
-    (tmp_path / "net.arn").write_bytes(case.model.image)
-    (tmp_path / case.model.kernels_file).write_bytes(case.model.kernels)
-    (tmp_path / "arenite").symlink_to(arenite.__path__[0])
     locked = "import micropython\nmicropython.heap_lock()\nmodel.invoke()\nmicropython.heap_unlock()"
-    (tmp_path / "main.py").write_text(case.script().replace("model.invoke()", locked))
-    result = subprocess.run([UNIX_PORT, "main.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    assert result.stdout.strip() == case.printed, result.stderr
+    assert (
+        run_on_unix_port(tmp_path, case.script().replace("model.invoke()", locked), net=case.model)
+        == case.printed
+    )

@@ -22,12 +22,9 @@ class TrappingSession:
         code = compilation.kernels(self.planned).machine_code
         self.core = backend_of(target).machine(target, code, bytes(self.body.data), self.plan.arena_bytes)
         self.random = np.random.default_rng(0)
-        self.records = {}
-        for step, (offset, _, _) in zip(self.plan.invoke + self.plan.reset, self.body.steps, strict=True):
-            for placed in step.running:
-                self.records[self.core.image + offset] = placed
-                offset += record_bytes(self.planned.choices[placed][1])
-            self.records[self.core.image + offset] = None
+        self.records = {self.core.image + offset: None for offset, _, _ in self.body.steps}
+        self.records |= {self.core.image + span.stop: None for span in self.body.records.values()}
+        self.records |= {self.core.image + span.start: placed for placed, span in self.body.records.items()}
         self.current, self.readable, self.writable, self.violation = None, [], [], None
         self.core.watch(self._allows)
         self._poison(keep_state=False)
@@ -90,7 +87,9 @@ class TrappingSession:
     def _run_steps(self, step, stop):
         while step < stop:
             self.current, self.readable, self.writable = None, [], []
-            status = self.core.run(self.body.steps[step][0])
+            status = self.core.run(start := self.body.steps[step][0])
+            if status < -0xFFFF:  # The second lane goes first, which the verifier did not try.
+                status = self.core.run(start - 4 * (status >> 16)) or self.core.run(start + 4)
             assert not self.violation, self.violation
             if status < 0:
                 value = int.from_bytes(self._read(self.plan.program.fault_value), "little", signed=True)

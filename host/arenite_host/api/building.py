@@ -1,7 +1,7 @@
 """Compiling a model for a target, or to fit a board."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arenite_host.boards.board import BoardInfo
 from arenite_host.compiler.compiled import CompiledModel, Weights
@@ -22,6 +22,8 @@ class Build:
     weights: Weights | None = None
     ram: int | None = None
     """Use the fastest plan whose `ram_bytes` is at most this."""
+    cores: int = 1
+    """2 shares the heavy steps with a second core, where the board has one free."""
 
     def __post_init__(self) -> None:
         if self.target is not None:
@@ -30,6 +32,8 @@ class Build:
             raise UsageError(f"weights is {self.weights!r}; it must be 'resident' or 'paged'.")
         if self.ram is not None and self.ram <= 0:
             raise UsageError(f"ram is {self.ram}; it must be a positive number of bytes.")
+        if self.cores not in (1, 2):
+            raise UsageError(f"cores is {self.cores}; it must be 1 or 2.")
 
 
 AUTOMATIC = Build()
@@ -59,7 +63,7 @@ def compile_for_board(
     with _LLVM:
         return compile_to_fit(
             model.graph,
-            find_target(build.target) if build.target else board.target,
+            replace(find_target(build.target) if build.target else board.target, cores=build.cores),
             free_heap=None if board.free_heap is None else max(board.free_heap - spare, 0),
             largest_block=board.largest_block,
             weights=build.weights,

@@ -21,7 +21,7 @@ def runnable_model_of(arguments: Namespace) -> api.ModelFile:
 
 
 def build_of(arguments: Namespace) -> api.Build:
-    return api.Build(arguments.target, arguments.weights, arguments.ram)
+    return api.Build(arguments.target, arguments.weights, arguments.ram, arguments.cores)
 
 
 def samples_of(arguments: Namespace, model: api.ModelFile, default_count: int | None = None) -> api.Samples:

@@ -5,6 +5,8 @@ import re
 from argparse import ArgumentParser
 from collections.abc import Callable
 
+from arenite_host.program.target import TARGETS
+
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 _LEVELS = {"on": True, "1": True, "true": True, "off": False, "0": False, "false": False}
 
@@ -41,7 +43,7 @@ def edges_and_labels(parser: ArgumentParser) -> None:
 
 def build(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("compiling").add_argument
-    add("--target", metavar="T", help="armv6m, armv7m, armv7em, rv32imc, x64, xtensawin or portable")
+    add("--target", metavar="T", help=", ".join(TARGETS))
     add(
         "--weights",
         type=str.lower,
@@ -49,6 +51,7 @@ def build(parser: ArgumentParser) -> None:
         help="in RAM, or read from flash as needed",
     )
     add("--ram", type=size, metavar="BYTES", help="use the fastest plan that fits in this much RAM")
+    add("--cores", type=int, default=1, metavar="1|2", help="2 also uses the second core of a Pico or Pico 2")
 
 
 def reserve(parser: ArgumentParser) -> None:

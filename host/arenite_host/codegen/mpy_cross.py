@@ -21,12 +21,6 @@ def lend(block: ptr32, buffer) -> bool:
     distance = int(ptr8(buffer)) - int(block)
     block[0] = distance
     return uint((distance >> 31) + 1) < uint(2)
-
-@micropython.viper
-def flip_signs(values: ptr8, count: int):
-    while count:
-        count -= 1
-        values[count] ^= 128
 """
 """What the runtime needs of every module besides `run`.
 

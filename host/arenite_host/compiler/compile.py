@@ -13,6 +13,7 @@ from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.compiler.entries import PlacedEntries, place_entries
 from arenite_host.compiler.lower import lower
 from arenite_host.compiler.package import package
+from arenite_host.compiler.planning.lanes import double_scratch
 from arenite_host.compiler.planning.layout import Layout, lay_out
 from arenite_host.compiler.planning.planner import Planned, Watch, make_plan
 from arenite_host.compiler.planning.stages import stages_of
@@ -47,6 +48,8 @@ class Compilation:
         kept = [tensor for extension in graph.extensions for tensor in extension.keeps(graph)]
         graph = replace(graph, outputs=[*graph.outputs, *kept])
         self.program = lower(simplify(graph, prunes, keeps_tensors=watch == "tensors"), target)
+        if target.cores > 1:
+            double_scratch(self.program)
         self._stages = stages_of(self.program)
 
     def layout(self, weights: Weights, budget: int | None = None, overlaps: bool = True) -> Layout:

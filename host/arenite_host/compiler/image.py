@@ -79,7 +79,7 @@ class Body:
         calls = [placed for step in steps for placed in step.running]
         self.data += bytes(-len(self.data) % alignment_of(calls))
         page_start = len(self.data)
-        records = WORD * len(steps) + sum(record_bytes(self._choices[placed][1]) for placed in calls)
+        records = sum(step.framing for step in steps) + self._record_bytes(calls)
         within_page, size = place_constants(calls, records)
         offsets = {data: page_start + offset for data, offset in within_page.items()}
         window = steps[0].page
@@ -87,16 +87,23 @@ class Body:
         for step in steps:
             address = window.start + len(self.data) - page_start if window else 0
             self.steps.append((len(self.data), address, len(step.page or ())))
-            for placed in step.running:
-                record = self._record(placed, offsets)
-                self.records[placed] = range(len(self.data), len(self.data) + len(record))
-                self.data += record
-            self.data += bytes(WORD)
+            lanes = [[placed for placed in step.running if placed.lane < 2]]
+            if step.has_lanes:
+                lanes.append(step.running[len(lanes[0]) :])
+                self.data += struct.pack("<Hh", 0, -2 - self._record_bytes(lanes[0]) // WORD)
+            for lane in lanes:
+                for placed in lane:
+                    record = _record(
+                        placed, self._choices, len(self.data), offsets, self._labels, self.faults
+                    )
+                    self.records[placed] = range(len(self.data), len(self.data) + len(record))
+                    self.data += record
+                self.data += bytes(WORD)
         for data, offset in offsets.items():
             self.data += bytes(offset - len(self.data)) + _padded(data)
 
-    def _record(self, placed: Placed, offsets: Mapping[bytes, int]) -> bytes:
-        return _record(placed, self._choices, len(self.data), offsets, self._labels, self.faults)
+    def _record_bytes(self, calls: Sequence[Placed]) -> int:
+        return sum(record_bytes(self._choices[placed][1]) for placed in calls)
 
 
 class Block:
@@ -141,6 +148,8 @@ def facts_of(plan: Plan, block: Block) -> dict[str, list[int]]:
         return [plan.address_of(fact), fact.size] if isinstance(fact, Access) else [fact]
 
     facts = {name: [n for fact in each for n in numbers(fact)] for name, each in plan.program.facts.items()}
+    if any(step.has_lanes for step in plan.invoke):
+        facts["lanes"] = [2]
     return {name: starts for name, starts in block.starts.items() if any(starts)} | facts
 
 

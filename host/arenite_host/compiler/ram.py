@@ -8,6 +8,8 @@ _GC_BLOCK = 16
 _RUNTIME = 8_540
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
 _OPEN_FILE = 1150
+_SECOND_CORE = 6_400
+"""Its thread's stack, and the part of the runtime that drives it."""
 _TENSOR = 100
 _FACT = 24
 _WINDOW = 32
@@ -37,6 +39,7 @@ def heap_bytes(
         + _block(STEP_BYTES * len(body.steps))
         + _TENSOR * (len(about.inputs) + len(about.outputs))
         + strings
+        + _SECOND_CORE * ("lanes" in about.facts)
     )
     # Importing leaves gaps in the heap. A small model fills them, but a large one's blocks cannot.
     return held + min(max(held - _SMALL_MODEL, 0) // 12, _GAPS)

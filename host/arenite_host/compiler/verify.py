@@ -16,7 +16,7 @@ from arenite.kernels.basic import copy_bytes, jump
 from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.parameters import parameters_of
-from arenite_host.program.program import CALLER, Label
+from arenite_host.program.program import CALLER, Fault, Label
 
 _UNSET = 0
 Stamps = NDArray[np.int64]
@@ -155,6 +155,24 @@ def _run_call(placed: Placed, memory: _Memory) -> None:
             memory.write(access, address, stamps[0] if is_copy else None)
 
 
+def _check_lanes(step: Step, page: range) -> None:
+    """Neither lane may write what the other touches, so that all orders give what this one does."""
+    lanes = [placed.lane for placed in step.calls]
+    if lanes != sorted(lanes) or set(lanes) != {1, 2}:
+        raise UnsafePlan("it is not one lane and then the other")
+    if any(
+        isinstance(each, Label | Fault) for placed in step.calls for each in placed.call.arguments.values()
+    ):
+        raise UnsafePlan("a lane may stop early")
+    first, second = (
+        [each for placed in step.calls if placed.lane == lane for each in _check_arguments(placed, page)]
+        for lane in (1, 2)
+    )
+    for (a, a_address), (b, b_address) in itertools.product(first, second):
+        if (a.writes or b.writes) and _collide(a, a_address, b, b_address):
+            raise UnsafePlan("one lane writes what the other touches")
+
+
 def _run_steps(steps: Sequence[Step], memory: _Memory) -> _Memory:
     """The memory at the end, as far as all paths agree on it."""
     labelled = {label: number for number, step in enumerate(steps) for label in step.labels}
@@ -181,6 +199,8 @@ def _run_steps(steps: Sequence[Step], memory: _Memory) -> _Memory:
                 raise UnsafePlan(f"step {number} can be reached without its page")
             for placed in step.calls:
                 try:
+                    if step.has_lanes and placed is step.calls[0]:
+                        _check_lanes(step, state.page)
                     _run_call(placed, state)
                 except UnsafePlan as error:
                     raise UnsafePlan(f"step {number}, {placed.call.kernel.__name__}: {error}") from None

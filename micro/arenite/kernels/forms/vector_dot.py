@@ -39,7 +39,7 @@ class Tile(Record):
 
 class Weights(Record):
     packed: Int32Ptr
-    """The limits; then for each tile its weights, its offset in a pixel, and for each four channels the rest."""
+    """The limits; then for each tile its weights, its offset in a pixel, its biases and its factors."""
     words: int
 
 

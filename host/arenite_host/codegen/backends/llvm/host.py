@@ -31,6 +31,3 @@ class HostKernels(ModuleType):
     def address(self, buffer: memoryview) -> int:
         at: int = np.frombuffer(buffer, np.uint8).ctypes.data
         return -1 if at % 4 else at // 4
-
-    def flip_signs(self, values: memoryview, count: int) -> None:
-        np.frombuffer(values, np.uint8)[:count] ^= 0x80
