@@ -5,12 +5,17 @@
 #include <stdint.h>
 
 // Each machine provides these.
+#ifdef __XTENSA__
+#define BOARD_COUNTER_MASK (0xffffffff)
+#else
 #define BOARD_COUNTER_MASK (0xffffff)
+#endif
 extern const uint32_t board_counts_per_us;
 uint32_t board_counter(void); // counts up; only the bits of BOARD_COUNTER_MASK matter
 void board_set_alarm(uint32_t delay_us); // replaces any earlier alarm
 uint32_t board_disable_interrupts(void);
 void board_restore_interrupts(uint32_t state);
+void board_wait_for_interrupt(void); // call with interrupts disabled
 int board_semihost(int operation, const void *arguments);
 __attribute__((noreturn)) void board_reset(void);
 

@@ -34,7 +34,7 @@ void clock_idle(uint32_t limit_us) {
     if (!console_receive()) {
         uint32_t nap_us = MIN(SHORTEST_NAP_US + console_quiet_us() / 2, LONGEST_NAP_US);
         board_set_alarm(MAX(1, MIN(nap_us, limit_us)));
-        __asm__ volatile ("wfi" ::: "memory");
+        board_wait_for_interrupt();
     }
     board_restore_interrupts(state);
 }

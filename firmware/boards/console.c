@@ -8,7 +8,7 @@
 enum { SYS_OPEN = 1, SYS_WRITE = 5, SYS_READ = 6 };
 enum { MODE_READ = 0, MODE_WRITE = 4 };
 
-#define RING_BYTES (4096)
+#define RING_BYTES (512) // a Pico's
 #define UNREAD_OUTPUT_PATIENCE_US (2000000)
 
 static int input, output;
@@ -55,6 +55,7 @@ bool console_receive(void) {
     return size > 0;
 }
 
+// As on stock boards, a reader takes whatever came behind a Ctrl-C, and is interrupted only when it must wait.
 int mp_hal_stdin_rx_chr(void) {
     for (;;) {
         uint32_t state = board_disable_interrupts();
@@ -63,8 +64,8 @@ int mp_hal_stdin_rx_chr(void) {
         if (byte >= 0) {
             return byte;
         }
-        clock_idle(UINT32_MAX);
         mp_event_handle_nowait();
+        clock_idle(UINT32_MAX);
     }
 }
 

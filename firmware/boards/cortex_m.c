@@ -1,4 +1,4 @@
-// What the two Arm machines share. On both, the alarm timer is interrupt 8.
+// What the Arm machines share.
 #include "board.h"
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
@@ -11,8 +11,10 @@
 
 #define SYSTICK_ON_CPU_CLOCK (5)
 #define SYSTEM_RESET_REQUEST (0x05fa0004)
-#define FPU_FULL_ACCESS (0xf << 20)
+#define FPU_FULL_ACCESS (0xf << 20) // and to Helium
+#ifndef ALARM_INTERRUPT
 #define ALARM_INTERRUPT (8)
+#endif
 
 extern uint8_t stack_top[];
 
@@ -52,6 +54,10 @@ uint32_t board_disable_interrupts(void) {
 
 void board_restore_interrupts(uint32_t state) {
     __asm__ volatile ("msr primask, %0" :: "r" (state) : "memory");
+}
+
+void board_wait_for_interrupt(void) {
+    __asm__ volatile ("wfi" ::: "memory");
 }
 
 int board_semihost(int operation, const void *arguments) {

@@ -10,7 +10,6 @@
 #include "shared/runtime/pyexec.h"
 
 #define SYS_GET_CMDLINE (0x15)
-#define STACK_BYTES (8 * 1024) // a Pico's
 
 extern uint8_t bss_start[], bss_end[], stack_top[], heap_start[];
 
@@ -45,7 +44,7 @@ void firmware_main(void) {
     memset(bss_start, 0, bss_end - bss_start);
     console_open();
     clock_on_alarm();
-    mp_cstack_init_with_top(stack_top, STACK_BYTES);
+    mp_cstack_init_with_top(stack_top, BOARD_STACK_BYTES);
     for (;;) {
         gc_init(heap_start, heap_start + requested_heap_bytes());
         mp_init();

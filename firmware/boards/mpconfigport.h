@@ -5,10 +5,12 @@
 
 #define MICROPY_CONFIG_ROM_LEVEL (MICROPY_CONFIG_ROM_LEVEL_EXTRA_FEATURES)
 #define MICROPY_HW_BOARD_NAME "Arenite emulated " BOARD_NAME
+#define MICROPY_HW_MCU_NAME MCU_NAME
 #define MICROPY_PY_SYS_PLATFORM "qemu"
 
-#if defined(__riscv)
-#define MICROPY_HW_MCU_NAME "RV32IMAC"
+#if defined(__XTENSA__)
+#include "xtensa/config.h"
+#elif defined(__riscv)
 #define MICROPY_EMIT_RV32 (1)
 #define MICROPY_EMIT_INLINE_RV32 (1)
 #else
@@ -16,12 +18,14 @@
 #define MICROPY_EMIT_INLINE_THUMB (1)
 #define MICROPY_MAKE_POINTER_CALLABLE(p) ((void *)((mp_uint_t)(p) | 1))
 #if defined(__ARM_ARCH_6M__)
-#define MICROPY_HW_MCU_NAME "Cortex-M0"
 #define MICROPY_EMIT_THUMB_ARMV7M (0)
 #define MICROPY_EMIT_INLINE_THUMB_FLOAT (0)
-#else
-#define MICROPY_HW_MCU_NAME "Cortex-M4"
 #endif
+#endif
+
+#ifndef BOARD_STACK_BYTES
+#define BOARD_STACK_BYTES (8 * 1024)
+#define BOARD_STACK_MARGIN (256)
 #endif
 
 #define MICROPY_ALLOC_PATH_MAX (128)
@@ -39,7 +43,7 @@
 #define MICROPY_QSTR_BYTES_IN_HASH (1)
 #define MICROPY_READER_VFS (1)
 #define MICROPY_SCHEDULER_DEPTH (8)
-#define MICROPY_STACK_CHECK_MARGIN (256)
+#define MICROPY_STACK_CHECK_MARGIN (BOARD_STACK_MARGIN)
 #define MICROPY_USE_INTERNAL_ERRNO (1)
 
 #define MICROPY_PY_MACHINE (1)

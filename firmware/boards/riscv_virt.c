@@ -59,6 +59,10 @@ void board_restore_interrupts(uint32_t state) {
     __asm__ volatile ("csrs mstatus, %0" :: "r" (state) : "memory");
 }
 
+void board_wait_for_interrupt(void) {
+    __asm__ volatile ("wfi" ::: "memory");
+}
+
 // The three instructions must be uncompressed and within one page.
 int board_semihost(int operation, const void *arguments) {
     register int a0 __asm__ ("a0") = operation;

@@ -3,12 +3,15 @@
 import pytest
 
 from arenite_host.boards.connect import open_board
-from arenite_host.boards.emulated import MACHINES, Emulator
+from arenite_host.boards.emulated import Emulator
 from arenite_host.errors import BoardError
 from tests.support.serial_boards import connect, terminal_at_prompt
 
+# The other two ESP32s differ from this one only as test_xtensa_boards.py shows.
+MACHINES = ["m0", "m4", "m55", "rv32", "esp32s3"]
 
-@pytest.fixture(scope="module", params=list(MACHINES))
+
+@pytest.fixture(scope="module", params=MACHINES)
 def emulator(request):
     with Emulator(request.param) as running:
         yield running
@@ -74,7 +77,8 @@ with open("pages", "rb") as file:
     print(time.ticks_diff(time.ticks_us(), start))
 os.remove("pages")
 """)
-    assert int(printed) * 1000 / (20 * 4096) < 3.5
+    # An ESP32's littlefs reads 128 bytes at a time.
+    assert int(printed) * 1000 / (20 * 4096) < (9 if "ESP32" in board.info().machine else 3.5)
 
 
 def test_a_fault_is_reported_and_resets_the_board(emulator):
@@ -126,3 +130,21 @@ def test_a_script_that_fails_or_never_ends_says_what_it_printed(board):
     with pytest.raises(BoardError, match=r"did not end within 0\.2 s"):
         board.execute("while True: pass", timeout=0.2)
     assert board.execute("print('é')") == "é\n"
+
+
+def test_the_m55_has_helium_and_interrupts_keep_its_registers():
+    with open_board("qemu:m55", heap=2 << 20) as board:
+        printed = board.execute("""
+import machine
+@micropython.asm_thumb
+def add_in_a_lane(r0):
+    mov(r1, 3)
+    data(2, 0xEF80, 0x0050)  # vmov.i32 q0, #0
+    label(again)
+    data(2, 0xEE21, 0x0F41)  # vadd.i32 q0, q0, r1
+    sub(r0, 1)
+    bne(again)
+    data(2, 0xEEF9, 0x0F00)  # vaddv.s32 r0, q0
+print(machine.mem32[0xE000EF44] >> 8 & 15, add_in_a_lane(2_000_000), len(bytearray(2_000_000)))
+""")
+    assert printed == "2 24000000 2000000\n"

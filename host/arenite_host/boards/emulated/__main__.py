@@ -10,7 +10,7 @@ from arenite_host.errors import AreniteError
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}", description=__doc__)
-    parser.add_argument("boards", nargs="*", default=list(MACHINES), help="default: m0 m4 rv32")
+    parser.add_argument("boards", nargs="*", default=list(MACHINES), help="default: all")
     parser.add_argument("--manifest", type=Path, help="a MicroPython manifest of modules to freeze")
     arguments = parser.parse_args()
     try:

@@ -12,8 +12,9 @@ from pathlib import Path
 import mpy_cross
 from filelock import FileLock
 
-from arenite_host.boards.emulated.machines import find_machine, require_tools
+from arenite_host.boards.emulated.machines import XTENSA_COMPILER, find_machine, require_tools
 from arenite_host.boards.emulated.source import debian_source, own_checkout
+from arenite_host.boards.emulated.xtensa_tools import xtensa_tool
 from arenite_host.cache import cache_dir
 from arenite_host.errors import BoardError, UsageError
 
@@ -26,23 +27,29 @@ def build_firmware(name: str, manifest: Path | None = None) -> Path:
     if manifest and not manifest.is_file():
         raise UsageError(f"there is no manifest file at {manifest}.")
     checkout = own_checkout()
-    folder = cache_dir() / "firmware" / f"{name}-{_fingerprint(checkout)}"
+    folder = cache_dir() / "firmware" / f"{name}-{_fingerprint(name, checkout)}"
     firmware = folder / "firmware.elf"
     if firmware.is_file() and not manifest:
         return firmware
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not firmware.is_file():
-            require_tools({"make": "make", machine.compiler: machine.compiler_packages})
+            require_tools({"make": "make"})
+            sibling = build_firmware(machine.sibling) if machine.sibling else None
             print(f"Building MicroPython for the emulated {name}; this is done once.", file=sys.stderr)
-            _prepare(folder / "port", checkout or debian_source())
+            shutil.rmtree(folder / "port", ignore_errors=True)
+            if sibling:
+                shutil.copytree(sibling.parent / "port", folder / "port", symlinks=True)
+            else:
+                _prepare(folder / "port", checkout or debian_source())
             _make(name, folder / "port").replace(firmware)
         return _freeze(name, folder, manifest) if manifest else firmware
 
 
-def _fingerprint(checkout: Path | None) -> str:
+def _fingerprint(name: str, checkout: Path | None) -> str:
     digest = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, _DEFINITIONS.iterdir())):
+    own = _DEFINITIONS.glob("xtensa/*") if find_machine(name).compiler == XTENSA_COMPILER else []
+    for path in sorted(filter(Path.is_file, [*_DEFINITIONS.iterdir(), *own])):
         digest.update(path.name.encode() + path.read_bytes())
     if checkout:
         digest.update(bytes(checkout) + (checkout / "py" / "mpconfig.h").read_bytes())
@@ -50,7 +57,6 @@ def _fingerprint(checkout: Path | None) -> str:
 
 
 def _prepare(port: Path, source: Path) -> None:
-    shutil.rmtree(port, ignore_errors=True)
     shutil.copytree(_DEFINITIONS, port)
     # make cannot take a path with a space in it, which the source's own may have.
     (port / "micropython").symlink_to(source)
@@ -69,6 +75,11 @@ def _freeze(name: str, folder: Path, manifest: Path) -> Path:
 def _make(name: str, port: Path) -> Path:
     # An outer make's flags and variables must not steer this one.
     kept = {key: os.environ[key] for key in ("PATH", "HOME", "TMPDIR") if key in os.environ}
+    machine = find_machine(name)
+    if machine.compiler == XTENSA_COMPILER:
+        kept["PATH"] = f"{xtensa_tool('gcc').parent}{os.pathsep}{kept.get('PATH', os.defpath)}"
+    else:
+        require_tools({machine.compiler: machine.compiler_packages})
     result = subprocess.run(
         ["make", "-s", f"-j{os.cpu_count() or 1}", f"BOARD={name}", "MPY_DIR=micropython"],
         cwd=port,
@@ -80,6 +91,6 @@ def _make(name: str, port: Path) -> Path:
         ending = "\n".join(result.stdout.splitlines()[-5:] + result.stderr.splitlines()[-20:])
         raise BoardError(
             f"building MicroPython for the emulated {name} failed:\n{ending}\nIf a header or library is "
-            f"missing, install it with:\n    sudo apt-get install {find_machine(name).compiler_packages}"
+            f"missing, install it with:\n    sudo apt-get install {machine.compiler_packages}"
         )
     return port / "build" / "firmware.elf"

@@ -1,7 +1,7 @@
 """The emulated boards, and the tools that each needs."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arenite_host.errors import UsageError
 
@@ -17,9 +17,13 @@ class Machine:
     qemu_options: str
     compiler: str
     compiler_packages: str
+    sibling: str | None = None
+    """A board whose firmware is so alike that this one's starts from its objects."""
 
 
 _ARM_TOOLS = "gcc-arm-none-eabi libnewlib-dev"
+XTENSA_COMPILER = "xtensa-de212-elf-gcc"
+XTENSA_PACKAGES = "gcc libc6-dev xz-utils"
 MACHINES = {
     "m0": Machine(
         heap_bytes=200 * 1024,
@@ -45,12 +49,22 @@ MACHINES = {
         compiler="riscv64-unknown-elf-gcc",
         compiler_packages="gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
     ),
+    "esp32": Machine(
+        heap_bytes=448 * 1024,
+        qemu="qemu-system-xtensa",
+        qemu_package="qemu-system-misc",
+        qemu_options="-M sim -cpu de212 -m 16M",
+        compiler=XTENSA_COMPILER,
+        compiler_packages=XTENSA_PACKAGES,
+    ),
 }
+MACHINES["esp32s2"] = MACHINES["esp32s3"] = replace(MACHINES["esp32"], sibling="esp32")
+MACHINES["m55"] = replace(MACHINES["m4"], qemu_options="-M mps3-an547", sibling="m4")
 
 
 def find_machine(name: str) -> Machine:
     if name not in MACHINES:
-        raise UsageError(f"there is no emulated board {name!r}. Choose one of {', '.join(MACHINES)}.")
+        raise UsageError(f"there is no emulated board {name!r}. Choose one of {', '.join(MACHINES)}, pico.")
     return MACHINES[name]
 
 

@@ -1,0 +1,2 @@
+include esp32.mk
+MCU = ESP32S3
