@@ -115,12 +115,21 @@ def _steps(top: int, shift: int, divisor: int, reciprocal: int) -> int:
     return (halves + 1) >> 1
 
 
+def quantised(sign: int, top: int, power: int, scale: Scale, reciprocal: int) -> int:
+    """Not clipped, though right only to 16 bits. `reciprocal` is 2**39 // scale.mantissa."""
+    shift = power - (scale.power - 1)
+    steps = 1 << 17 if shift > 0 else 0
+    if is_below(shift, 18):
+        steps = _steps(top, shift, scale.mantissa, reciprocal)
+    return scale.zero_point - steps if sign < 0 else scale.zero_point + steps
+
+
 def write_reals(
     caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, reciprocal: int, limits: Limits, again: int
 ) -> int:
     """Stores an array's items. The argument is 8 times the first one's position, plus the array's type.
 
-    The result is how many were clipped, or -1 at a NaN. `reciprocal` is 2**39 // scale.mantissa.
+    The result is how many were clipped, or -1 at a NaN.
     """
     source = caller[ARGUMENT] & 7
     count = min(caller[COUNT], _MOST_BYTES)
@@ -141,19 +150,11 @@ def write_reals(
             if _key(value) < limits.low or _key(value) > limits.high:
                 caller[RESULT] += 1
         else:
-            shift = power - (scale.power - 1)
-            value = 0
-            if is_below(shift, 18):
-                value = _steps(top, shift, scale.mantissa, reciprocal)
-            elif shift > 0:
+            value = quantised(sign, top, power, scale, reciprocal)
+            if is_below(limits.high - limits.low, value - limits.low):
                 if top != SIGN and power == (1024 if source else 128):
                     caller[RESULT] = -1
                     return 0
-                value = 1 << 17
-            if sign < 0:
-                value = -value
-            value += scale.zero_point
-            if is_below(limits.high - limits.low, value - limits.low):
                 value = limits.low if value < limits.low else limits.high
                 caller[RESULT] += 1
         position = caller[ARGUMENT]

@@ -1,8 +1,5 @@
 """Reading suite.toml. Every mistake names its key."""
 
-import difflib
-import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +13,7 @@ from arenite_host.inputs.samples import RATES
 from arenite_host.inputs.text import read_text
 from arenite_host.oracles.expectations import NAMES, REFERENCE
 from arenite_host.program.target import TARGETS
-from arenite_host.wording import some
+from arenite_host.toml_file import known_keys, parse, path_in
 
 Check = Callable[[Any, Path], Any]
 """Given a value and the suite's folder, the value as it is used. Raises ValueError with what is allowed."""
@@ -29,10 +26,7 @@ def _text(value: Any, _: Path) -> str:
 
 
 def _path(value: Any, folder: Path) -> Path:
-    text = _text(value, folder)
-    if not text.isprintable():
-        raise ValueError("a path with forward slashes: between double quotes, a backslash starts an escape")
-    return folder / Path(text.replace("\\", "/")).expanduser()
+    return path_in(folder, _text(value, folder))
 
 
 def _existing(value: Any, folder: Path) -> Path:
@@ -113,10 +107,13 @@ class Suite:
 
 
 _CASE_KEYS: dict[str, Check] = {key: get_args(hint)[1] for key, hint in Case.__annotations__.items()}
+_HOMES = dict.fromkeys(_CASE_KEYS, "under [[case]] or [defaults]") | {
+    "boards": "at the top of the file, above every table"
+}
 
 
 def read_suite(path: Path) -> Suite:
-    top = _known_keys(_parse(path), ["boards", "defaults", "case"], str(path))
+    top = known_keys(parse(path, read_text(path)), ["boards", "defaults", "case"], str(path), _HOMES)
     tables = top.get("case", [])
     tables = [tables] if isinstance(tables, dict) else tables
     if not tables or not isinstance(tables, list):
@@ -132,40 +129,6 @@ def read_suite(path: Path) -> Suite:
     return Suite(boards, cases)
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        number = re.search(r"line (\d+)", str(error))
-        line = text.rstrip().split("\n")[int(number[1]) - 1 :][0] if number else text.rstrip().split("\n")[-1]
-        hint = "\nWrite paths with forward slashes." if "\\" in line else ""
-        raise InputError(f"{path} is not valid TOML: {error}\n    {line.strip()[:200]}{hint}") from error
-
-
-def _known_keys(table: Any, known: list[str], place: str) -> dict[str, Any]:
-    """Letter case, and hyphens for underscores, make no difference."""
-    if not isinstance(table, dict):
-        raise InputError(f"{place} must be a table of keys, not {table!r}.")
-    found = {}
-    for written, value in table.items():
-        key = written.strip().lower().replace("-", "_")
-        if key in found:
-            raise InputError(f"{place}: the key {written!r} is there twice.")
-        if key not in known:
-            close = difflib.get_close_matches(key, known, 1)
-            advice = (
-                f"Did you mean {close[0]!r}?" if close else f"The keys here are: {some(known, len(known))}."
-            )
-            if key in _CASE_KEYS:
-                advice = "It belongs under [[case]] or [defaults]."
-            elif key == "boards":
-                advice = "It belongs at the top of the file, above every table."
-            raise InputError(f"{place}: unknown key {written!r}. {advice}")
-        found[key] = value
-    return found
-
-
 def _checked(check: Check, key: str, value: Any, place: str, folder: Path) -> Any:
     try:
         return check(value, folder)
@@ -174,7 +137,7 @@ def _checked(check: Check, key: str, value: Any, place: str, folder: Path) -> An
 
 
 def _settings(table: Any, place: str, folder: Path) -> dict[str, Any]:
-    found = _known_keys(table, list(_CASE_KEYS), place)
+    found = known_keys(table, list(_CASE_KEYS), place, _HOMES)
     return {key: _checked(_CASE_KEYS[key], key, value, place, folder) for key, value in found.items()}
 
 

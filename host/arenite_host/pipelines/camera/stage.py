@@ -1,0 +1,138 @@
+"""The entry `feed` for a camera: each row is used as it comes, so that no frame is held."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from arenite.kernels import camera
+from arenite_host.compiler.extension import CALLER, Entries
+from arenite_host.compiler.planning.plan import STEP_WORK
+from arenite_host.graph.graph import Array, Graph
+from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.pipelines.camera import reference
+from arenite_host.pipelines.camera.settings import BYTES_A_PIXEL, Axis, Settings, read_settings
+from arenite_host.pipelines.stage import Section, Source
+from arenite_host.program.memory import Access, constant
+from arenite_host.program.program import Label
+
+_WORK_A_PIXEL = {False: 40, True: 200}
+
+
+def _taps(axis: Axis, blends: bool, bits: int) -> list[tuple[int, int, int]]:
+    """For each pixel that is filled: two of the frame's, and the second's weight."""
+    taken, filled, taps = len(axis.taken), len(axis.filled), []
+    for i in range(filled):
+        doubled = (2 * i + 1) * taken
+        if blends:
+            place = min(max((((doubled - filled) << bits) + filled) // (2 * filled), 0), (taken - 1) << bits)
+        else:
+            place = doubled // (2 * filled) << bits
+        first, weight = divmod(place, 1 << bits)
+        taps.append((axis.taken[first], axis.taken[first + bool(weight)], weight))
+    return taps
+
+
+@dataclass(frozen=True)
+class Camera(Source):
+    settings: Settings
+
+    @classmethod
+    def read(cls, section: Section, graph: Graph, source: Source | None) -> Self:
+        return cls(read_settings(section, graph))
+
+    @property
+    def width(self) -> int:
+        return self.settings.width
+
+    @property
+    def height(self) -> int:
+        return self.settings.height
+
+    @property
+    def region(self) -> tuple[float, float, float, float]:
+        """Left, top, width and height of what the whole input covers, in the frame's pixels."""
+        spans = []
+        for taken, filled, size in (self.settings.across, self.settings.down):
+            scale = len(taken) / len(filled)
+            spans.append((taken.start - filled.start * scale, size * scale))
+        return spans[0][0], spans[1][0], spans[0][1], spans[1][1]
+
+    @property
+    def unit(self) -> int:
+        return self.width * BYTES_A_PIXEL[self.settings.format]
+
+    @property
+    def period(self) -> int:
+        return self.unit * self.height
+
+    def encode(self, values: Array) -> bytes:
+        """From rows of red, green and blue."""
+        return reference.encoded(values, self.settings.format)
+
+    def reference(self, data: bytes) -> list[Array]:
+        ends = range(self.period, len(data) + 1, self.period)
+        return [reference.seen(data[end - self.period : end], self.settings) for end in ends]
+
+    def _picture(self, values: Access) -> dict[str, Any]:
+        settings, across, down = self.settings, self.settings.across, self.settings.down
+        table = settings.stored(np.arange(256)[:, None]).T
+        is_shared = (table == table[0]).all()
+        offsets = (table[0] - np.arange(256)) % 256 if table.itemsize == 1 and is_shared else np.arange(2)
+        is_needless = len(set(offsets.tolist())) == 1
+        step = 1 if settings.is_planar else settings.channels
+        return {
+            "values": values,
+            "kind": table.itemsize if table.itemsize > 1 else -1,
+            "channels": settings.channels,
+            "pixel_step": step,
+            "channel_step": across.size * down.size if settings.is_planar else 1,
+            "row_step": across.size * step,
+            "first": (down.filled.start * across.size + across.filled.start) * step,
+            "columns": len(across.filled),
+            "table": constant(b"") if is_needless else array_constant(table[0] if is_shared else table),
+            "table_step": ~int(offsets[0]) if is_needless else 0 if is_shared else 256,
+        }
+
+    def _sampling(self, ctx: Lowering) -> dict[str, Any]:
+        settings, width = self.settings, BYTES_A_PIXEL[self.settings.format]
+        across = _taps(settings.across, settings.blends, camera.ACROSS_BITS)
+        down = _taps(settings.down, settings.blends, camera.DOWN_BITS)
+        # A picture that lies wholly on the frame's pixels needs no lines to blend in.
+        blends = any(weight for _, _, weight in across + down)
+        columns = np.array(across) * (width, width, 1)
+        depth = 1 if settings.format == "grey" else settings.channels
+        return {
+            "blends": blends,
+            "columns": array_constant((columns if blends else columns[:, 0]).astype(np.uint16)),
+            "rows": array_constant(np.array([*down, (camera.NO_ROW, camera.NO_ROW, 0)], np.uint16)),
+            "lines": ctx.update(ctx.state((2, len(across), depth), np.uint16)) if blends else constant(b""),
+        }
+
+    def lower(self, entries: Entries) -> None:
+        settings, ctx = self.settings, entries.ctx
+        entries.facts["unit"] = (self.unit,)
+        with entries.add("feed"):
+            progress = ctx.update(ctx.state((2,), np.int32))
+            picture = self._picture(ctx.update(entries.graph.inputs[0]))
+            frame = camera.Frame(list(BYTES_A_PIXEL).index(settings.format), self.unit, self.height)
+            overrun = ctx.fault(
+                f"feed was given {{}} bytes past the end of a frame of {self.height} rows: end a piece there"
+            )
+            ctx.call(camera.check_rows, caller=CALLER, progress=progress, frame=frame, **overrun)
+            ctx.add(again := Label())
+            across, down = settings.across, settings.down
+            if len(across.filled) * len(down.filled) < across.size * down.size:
+                ctx.call(
+                    camera.paint_black, progress=progress, picture=picture, pixels=across.size * down.size
+                )
+            ctx.call(
+                camera.take_rows,
+                caller=CALLER,
+                progress=progress,
+                frame=frame,
+                picture=picture,
+                sampling=self._sampling(ctx),
+                most=max(STEP_WORK // (across.size * _WORK_A_PIXEL[settings.blends]), 1),
+                again=again,
+            )

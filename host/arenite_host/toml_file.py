@@ -1,0 +1,61 @@
+"""TOML files as people write them: suites and pipelines."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from arenite_host.errors import InputError
+from arenite_host.wording import some
+
+
+def parse(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} is not usable TOML: its lists or tables are nested too deep.") from None
+    except ValueError as error:
+        number = re.search(r"line (\d+)", str(error))
+        line = text.rstrip().split("\n")[int(number[1]) - 1 :][0] if number else text.rstrip().split("\n")[-1]
+        hint = "\nWrite paths with forward slashes." if "\\" in line else ""
+        raise InputError(f"{path} is not valid TOML: {error}\n    {line.strip()[:200]}{hint}") from error
+
+
+def plain_keys(table: Any, place: str) -> dict[str, Any]:
+    """Letter case, and hyphens for underscores, make no difference."""
+    if not isinstance(table, dict):
+        raise InputError(f"{place} must be a table of keys, not {table!r}.")
+    found = {}
+    for written, value in table.items():
+        if (key := _plain(written)) in found:
+            raise InputError(f"{place}: the key {written!r} is there twice.")
+        found[key] = value
+    return found
+
+
+def _plain(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def known_keys(table: Any, known: Sequence[str], place: str, elsewhere: Mapping[str, str]) -> dict[str, Any]:
+    """`elsewhere` says where the keys of other tables belong."""
+    found = plain_keys(table, place)
+    for written in table:
+        if (key := _plain(written)) not in known:
+            close = difflib.get_close_matches(key, known, 1)
+            advice = (
+                f"Did you mean {close[0]!r}?" if close else f"The keys here are: {some(known, len(known))}."
+            )
+            if key in elsewhere:
+                advice = f"It belongs {elsewhere[key]}."
+            raise InputError(f"{place}: unknown key {written!r}. {advice}")
+    return found
+
+
+def path_in(folder: Path, text: str) -> Path:
+    """Raises ValueError with what is allowed."""
+    if not text.isprintable():
+        raise ValueError("a path with forward slashes: between double quotes, a backslash starts an escape")
+    return folder / Path(text.strip().replace("\\", "/")).expanduser()

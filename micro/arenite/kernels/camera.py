@@ -1,0 +1,193 @@
+"""From a camera's rows, as they come, to a model's input."""
+
+from arenite.kernels.caller import COUNT, RESULT, buffer_of, consume
+from arenite.kernels.element_types import typed
+from arenite.kernels.fixed_point import clamp
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, UInt16Ptr, unrolled
+
+RGB565, RGB565LE, RGB888, YUV422, GREY = range(5)
+ACROSS_BITS, DOWN_BITS = 8, 14
+"""Of the weights that blend two columns, and two rows."""
+NO_ROW = 0xFFFF
+_ROW, _MADE = range(2)
+"""The words of `progress`: the frame's next row, and how many of the picture's rows are made."""
+
+
+class Frame(Record):
+    format: Static
+    row_bytes: int
+    rows: int
+
+
+class Picture(Record):
+    """The part of the input that the frame fills. Offsets and steps count elements."""
+
+    values: UInt8Ptr
+    kind: Static
+    channels: Static
+    pixel_step: Static
+    channel_step: Static
+    row_step: int
+    first: int
+    columns: int
+    table: UInt8Ptr
+    """What is stored for each of 256 pixels."""
+    table_step: Static
+    """From one channel's table to the next. Below 0, there is none, and its inverse is added to a pixel."""
+
+
+class Sampling(Record):
+    blends: Static
+    columns: UInt16Ptr
+    """For each of the picture's, the offset in a row; and if it blends, the next one's offset and weight."""
+    rows: UInt16Ptr
+    """For each of the picture's, the frame's upper and lower rows and the lower's weight. Then NO_ROW twice."""
+    lines: UInt16Ptr
+    """The last even and odd rows, blended across. Only if it blends."""
+
+
+def _from_yuv(row: UInt8Ptr, at: int) -> list[int]:
+    """Full range, as in JPEG. A pair of pixels is Y, U, Y, V."""
+    pair = row + (at >> 2 << 2)
+    u, v, y = pair[1] - 128, pair[3] - 128, (row[at] << 10) + 512
+    colours = [(y + 1436 * v) >> 10, (y - 352 * u - 731 * v) >> 10, (y + 1815 * u) >> 10]
+    if (colours[0] | colours[1] | colours[2]) >> 8:
+        for i in unrolled(3):
+            colours[i] = clamp(colours[i], 0, 255)
+    return colours
+
+
+def _colours(row: UInt8Ptr, at: int, format: int) -> list[int]:
+    if format == YUV422:
+        return _from_yuv(row, at)
+    pixel = row + at
+    if format == RGB888:
+        return [pixel[0], pixel[1], pixel[2]]
+    high, low = pixel[int(format == RGB565LE)], pixel[int(format == RGB565)]
+    # A colour's top bits are repeated below it, so that white is 255.
+    return [(high >> 3) * 33 >> 2, (high << 3 & 63 | low >> 5) * 65 >> 4, (low & 31) * 33 >> 2]
+
+
+def _pixel(row: UInt8Ptr, at: int, format: int, channels: int) -> list[int]:
+    """One value, or three."""
+    if format == GREY or (format == YUV422 and channels == 1):
+        return [row[at]]
+    if channels == 3:
+        return _colours(row, at, format)
+    red, green, blue = _colours(row, at, format)
+    return [(306 * red + 601 * green + 117 * blue + 512) >> 10]
+
+
+def _store(dst: UInt8Ptr, picture: Picture, channel: int, pixel: int) -> None:
+    if picture.table_step < 0:
+        value = pixel + ~picture.table_step
+    else:
+        value = typed(picture.table, picture.kind)[channel * picture.table_step + pixel]
+    typed(dst, picture.kind)[channel * picture.channel_step] = value
+
+
+def _start_of(picture: Picture, row: int) -> UInt8Ptr:
+    return picture.values + (picture.first + row * picture.row_step) * abs(picture.kind)
+
+
+def _pick(src: UInt8Ptr, dst: UInt8Ptr, format: int, picture: Picture, columns: UInt16Ptr) -> None:
+    end = columns + picture.columns
+    while columns != end:
+        pixel = _pixel(src, columns[0], format, picture.channels)
+        for channel in unrolled(picture.channels):
+            _store(dst, picture, channel, pixel[channel % len(pixel)])
+        dst += picture.pixel_step * abs(picture.kind)
+        columns += 1
+
+
+def _blend_across(src: UInt8Ptr, line: UInt16Ptr, format: int, picture: Picture, columns: UInt16Ptr) -> None:
+    end = columns + 3 * picture.columns
+    while columns != end:
+        left = _pixel(src, columns[0], format, picture.channels)
+        for i in unrolled(len(left)):
+            line[i] = left[i]
+        right = _pixel(src, columns[1], format, picture.channels)
+        weight = columns[2]
+        for i in unrolled(len(right)):
+            value = line[i]
+            line[i] = (value << ACROSS_BITS) + (right[i] - value) * weight
+        line += len(left)
+        columns += 3
+
+
+def _blend_down(
+    upper: UInt16Ptr, lower: UInt16Ptr, weight: int, dst: UInt8Ptr, picture: Picture, depth: int
+) -> None:
+    end = upper + depth * picture.columns
+    while upper != end:
+        for channel in unrolled(picture.channels):
+            if channel < depth:
+                value = upper[channel]
+                value += (lower[channel] - value) * weight >> DOWN_BITS
+                value = (value + (1 << ACROSS_BITS - 1)) >> ACROSS_BITS
+            _store(dst, picture, channel, value)
+        dst += picture.pixel_step * abs(picture.kind)
+        upper, lower = upper + depth, lower + depth
+
+
+def check_rows(caller: Int32Ptr, progress: Int32Ptr, frame: Frame, report: Int32Ptr, fault: int) -> int:
+    """Rows of the next frame would be written over one that has yet to be seen."""
+    end = progress[_ROW] * frame.row_bytes + caller[COUNT]
+    if end > frame.rows * frame.row_bytes:
+        while end >= frame.rows * frame.row_bytes:
+            end -= frame.rows * frame.row_bytes
+        if end:
+            report[0] = end
+            return fault
+    return 0
+
+
+def paint_black(progress: Int32Ptr, picture: Picture, pixels: int) -> None:
+    """Each frame needs its padding anew, as an inference may overwrite the input."""
+    if progress[_ROW] == 0:
+        dst = picture.values
+        end = dst + pixels * picture.pixel_step * abs(picture.kind)
+        while dst != end:
+            for channel in unrolled(picture.channels):
+                _store(dst, picture, channel, 0)
+            dst += picture.pixel_step * abs(picture.kind)
+
+
+def take_rows(
+    caller: Int32Ptr,
+    progress: Int32Ptr,
+    frame: Frame,
+    picture: Picture,
+    sampling: Sampling,
+    most: int,
+    again: int,
+) -> int:
+    """Returns `again`, if there is more, once it has made `most` rows or has finished a frame."""
+    depth = 1 if frame.format == GREY else picture.channels
+    line = depth * picture.columns
+    stop = progress[_MADE] + most
+    while caller[COUNT] and progress[_MADE] < stop:
+        wanted = sampling.rows + 3 * progress[_MADE]
+        if progress[_ROW] >= wanted[0]:
+            if sampling.blends:
+                newest = sampling.lines + line * (progress[_ROW] & 1)
+                _blend_across(buffer_of(caller), newest, frame.format, picture, sampling.columns)
+            while sampling.rows[3 * progress[_MADE] + 1] == progress[_ROW]:
+                dst = _start_of(picture, progress[_MADE])
+                if sampling.blends:
+                    wanted = sampling.rows + 3 * progress[_MADE]
+                    upper, lower = (
+                        sampling.lines + line * (wanted[0] & 1),
+                        sampling.lines + line * (wanted[1] & 1),
+                    )
+                    _blend_down(upper, lower, wanted[2], dst, picture, depth)
+                else:
+                    _pick(buffer_of(caller), dst, frame.format, picture, sampling.columns)
+                progress[_MADE] += 1
+        consume(caller, frame.row_bytes)
+        progress[_ROW] += 1
+        if progress[_ROW] == frame.rows:
+            progress[_ROW] = progress[_MADE] = 0
+            caller[RESULT] = 1
+            break
+    return again if caller[COUNT] else 0

@@ -1,0 +1,48 @@
+"""The sensor stage."""
+
+import numpy as np
+import pytest
+
+from arenite_host.pipelines.sensor import Sensor
+from tests.support.backends import THREE_CORES, assert_same
+from tests.support.entries import EntrySession
+from tests.support.pipelines import passing_on, staged
+
+FORMATS = {"int16": 1e-4, "int8": 0.02, "int32": 1e-9, "float32": 1, "int16be": 1e-4}
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.full) for n in range(12, 120))]
+)
+def test_readings_fed_in_any_pieces_give_the_reference(seed):
+    rng = np.random.default_rng(seed)
+    format, step = list(FORMATS.items())[seed % 5]
+    dtype, channels, every = ("int8", "uint8", "int16", "float32")[seed % 4], 1 + seed % 3, 1 + seed % 7
+    scale = {"int16": 1e-4, "float32": 0}.get(dtype, 0.02)
+    graph = passing_on((1, 5, channels), dtype, **({"scale": scale, "zero_point": 9} if scale else {}))
+    keys = {"scale": (step * rng.uniform(-2, 2, channels)).tolist(), "offset": 0.3 * (seed % 3 > 0)}
+    sensor, graph = staged(Sensor, graph, format=format, every=every, **keys)
+    extremes = [np.nan, np.inf, -np.inf, -0.0, 1e-42, 3e38] if format == "float32" else [0, -1, 1, 0, 0, 0]
+    counts = np.frombuffer(rng.bytes(60 * sensor.unit), sensor.dtype).copy()
+    if format == "float32":
+        counts[::2] = rng.normal(size=counts[::2].size)
+    else:
+        extremes[3:5] = np.iinfo(sensor.dtype).min, np.iinfo(sensor.dtype).max
+    counts[20:26] = extremes
+    data, fed = counts.tobytes(), 0
+    session = EntrySession(graph, (*THREE_CORES, "portable", "sim")[seed // 2 % 5])
+    while fed < len(data):
+        before, fed = fed, fed + int(rng.choice([1, 1, 2, 9])) * sensor.unit
+        is_due = session.call("feed", data[before:fed], misalignment=seed % 4)
+        windows = sensor.reference(data[:fed])
+        assert is_due == (len(windows) > len(sensor.reference(data[:before])))
+        if is_due:
+            assert_same([session.input()], windows[-1:], f"after {fed} bytes")
+            session.invoke()
+
+
+def test_a_window_is_count_times_scale_plus_offset():
+    graph = passing_on((1, 4), scale=0.5, zero_point=-3)
+    sensor, _ = staged(Sensor, graph, format="int16be", scale=[0.25, -2], offset=[10, 0], every=2)
+    data = np.array([[4, 1], [8, 2], [12, 3], [1, 300], [0, 0]], ">i2").tobytes()
+    assert [each.tolist() for each in sensor.reference(data)] == [[[19, -7, 21, -11]], [[23, -15, 18, -128]]]
