@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -12,8 +14,8 @@ def image(side, depth=1):
 
 
 def chain(count):
-    tensors = [image(2048) for _ in range(count + 1)]
-    return graph_of([operator("RELU", [x], y) for x, y in zip(tensors, tensors[1:], strict=False)])
+    tensors = [image(1024) for _ in range(count + 1)]
+    return graph_of([operator("RELU", [x], y) for x, y in itertools.pairwise(tensors)])
 
 
 @pytest.mark.parametrize("command", ["analyze", "diff", "bench"])
@@ -24,6 +26,7 @@ def chain(count):
             single("RESIZE_BILINEAR", [image(2), constant([1, 60_000_000])], tensor((1, 1, 60_000_000, 1))),
             "number of values in",
         ),
+        (single("RELU", [tensor((1, 1 << 20, 1, 1))], tensor((1, 1 << 20, 1, 1))), "number of rows"),
         (chain(40), "values that its layers handle"),
         (
             single(

@@ -8,6 +8,7 @@ import arenite_host as api
 from arenite_host.api.building import check_model
 from arenite_host.cli.terminal import note, warn
 from arenite_host.errors import UsageError
+from arenite_host.inputs.workload import affordable_runs
 from arenite_host.wording import counted
 
 
@@ -38,7 +39,9 @@ def samples_of(arguments: Namespace, model: api.ModelFile, default_count: int | 
             reset=arguments.reset,
         )
     else:
-        count = default_count if arguments.random is None else arguments.random
+        count = arguments.random
+        if count is None and default_count:
+            count = affordable_runs(model.graph, default_count)
         if count is None or truth:
             raise UsageError("there are no samples. Give a file or folder with -i.")
         samples = api.random_samples(model, count, seed=arguments.seed, reset=arguments.reset)

@@ -8,9 +8,11 @@ MAX_SOURCE_BYTES = 8 * MAX_FILE_BYTES
 MAX_TENSOR_BYTES = 64 << 20
 MAX_TOTAL_BYTES = 1 << 28
 """For all of a model's tensors together."""
-MAX_COMPUTED_VALUES = 1 << 22
+MAX_COMPUTED_VALUES = 1 << 21
 """In one tensor that is not a constant."""
-MAX_TOTAL_COMPUTED_VALUES = 1 << 25
+MAX_TOTAL_COMPUTED_VALUES = 1 << 24
+MAX_ROWS = 1 << 17
+"""The longest axis but the last of each layer's output, added up. The planner places rows one by one."""
 MAX_PRODUCTS = 1 << 30
 """Multiply-accumulates and pooled values in one inference, counting a loop's body once."""
 MAX_ARENA_BYTES = 64 << 20

@@ -160,7 +160,7 @@ class _Reader:
             inputs = [None if at == -1 else tensor(at) for at in indices(entry, "Inputs")]
             outputs = [tensor(at) for at in indices(entry, "Outputs")]
             # A sparse constant is dense once it has been read.
-            if kind == "DENSIFY" and inputs[0] and inputs[0].is_constant:
+            if kind == "DENSIFY" and len(inputs) == len(outputs) == 1 and inputs[0] and inputs[0].is_constant:
                 tensors[outputs[0].index] = inputs[0]
             else:
                 operators.append(Operator(kind, inputs, outputs, options, position))

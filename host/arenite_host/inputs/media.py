@@ -56,8 +56,8 @@ def _in_bytes(path: Path, image: Image.Image, file: Image.Image) -> tuple[Image.
     else:
         raise InputError(
             f"{path} holds {values.dtype} values from {values.min():g} to {values.max():g}, and nothing says "
-            "which are black and white. Save it with 8 or 16 unsigned bits, or as floats from 0 to 1; or save "
-            "the real values that the model takes as .npy."
+            "which are black and white. Save it with 8 or 16 unsigned bits, or as floats from 0 to 1; or "
+            "save the real values that the model takes as .npy."
         )
     if image.mode != "F" and values.any() and pixels.max() <= 1:
         raise InputError(

@@ -116,8 +116,8 @@ def _unneeded(
             return clocks + others[:surplus]
         unclear = others
     raise InputError(
-        f"{path}: {some(repr(header[each]) for each in unclear)} could be a value, or only a time or a number "
-        "for the row. Head such a column 'time' or 'index', and give a value any other name."
+        f"{path}: {some(repr(header[each]) for each in unclear)} could be a value, or only a time or a "
+        "number for the row. Head such a column 'time' or 'index', and give a value any other name."
     )
 
 

@@ -14,12 +14,24 @@ def check_workload(graph: Graph) -> None:
     computed = [tensor for tensor in dict.fromkeys(used) if not tensor.is_constant]
     for tensor in computed:
         require_at_most(limits.MAX_COMPUTED_VALUES, tensor.size, f"the number of values in {tensor.name!r}")
-    handled = sum(map(_values, operators))
+    handled = sum(map(values_handled, operators))
     require_at_most(limits.MAX_TOTAL_COMPUTED_VALUES, handled, "the number of values that its layers handle")
+    rows = sum(max(op.output.shape[:-1], default=1) for op in operators if op.outputs)
+    require_at_most(limits.MAX_ROWS, rows, "the number of rows that its layers write")
     require_at_most(limits.MAX_PRODUCTS, sum(map(products, operators)), "the number of multiply-accumulates")
 
 
-def _values(op: Operator) -> int:
+def affordable_runs(graph: Graph, wanted: int) -> int:
+    """Fewer for a model near the limits, so that a command with no options still answers in seconds."""
+    operators = graph.all_operators
+    share = max(
+        sum(map(products, operators)) / limits.MAX_PRODUCTS,
+        sum(map(values_handled, operators)) / limits.MAX_TOTAL_COMPUTED_VALUES,
+    )
+    return max(int(wanted / max(2 * wanted * share, 1)), 1)
+
+
+def values_handled(op: Operator) -> int:
     """A slice or a lookup reads only what it writes, and others may read far more."""
     read = [] if op.kind in ("SLICE", "STRIDED_SLICE", "GATHER") else op.present_inputs
     return max([sum(each.size for each in op.outputs), *(each.size for each in read if not each.is_constant)])
