@@ -77,6 +77,7 @@ _LIMITS = {
     "size of all tensors together, in bytes": limits.MAX_TOTAL_BYTES,
     "values in one tensor that is not a constant": limits.MAX_COMPUTED_VALUES,
     "values that the layers handle, all told": limits.MAX_TOTAL_COMPUTED_VALUES,
+    "rows that the layers write, all told": limits.MAX_ROWS,
     "multiply-accumulates and pooled values in one inference": limits.MAX_PRODUCTS,
     "size of the arena, in bytes": limits.MAX_ARENA_BYTES,
     "rank of a tensor": limits.MAX_RANK,
