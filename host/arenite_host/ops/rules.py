@@ -116,6 +116,23 @@ def quantised(*inputs: int, outputs: bool = True) -> Rule:
     )
 
 
+def quantised_or_zero(*inputs: int, types: Collection[str] = ("int8", "uint8", "int16")) -> Rule:
+    """For inputs whose scale is only multiplied by. Converters give a tensor of zeros the scale 0."""
+
+    def find(op: Operator) -> str | None:
+        def fault(x: Tensor) -> str | None:
+            is_zero = x.quantisation and x.quantisation.scales == (0,) and x not in op.outputs
+            return zero_point_fault(x) if is_zero else quantisation_fault(x)
+
+        chosen = [x for x in operands(op, inputs) if x.dtype.name in types]
+        return tensor_rule("", lambda _op: chosen, fault).find(op)
+
+    allowed = (
+        "each quantised tensor has one scale, positive or for an input 0, and a zero point within its type"
+    )
+    return Rule(allowed, find, QUANTISE_AGAIN)
+
+
 def symmetric_int16(*inputs: int, outputs: bool = True) -> Rule:
     return tensor_rule(
         "each int16 activation has a zero point of 0",

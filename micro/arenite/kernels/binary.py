@@ -148,11 +148,11 @@ def divide_quantised(a: Operand, b: Operand, dst: UInt8Ptr, rows: int, count: in
         for i in range(count):
             x, y = steps_of(a, row, i), steps_of(b, row, i)
             x = -x if y < 0 else x
-            inverse, zeros = reciprocal(abs(y))
+            inverse = reciprocal(abs(y))
             headroom = leading_zeros(x ^ (x >> 31)) - 1
-            quotient = doubling_high_multiply(x << headroom, inverse)
+            quotient = doubling_high_multiply(x << headroom, inverse.mantissa)
             quotient = doubling_high_multiply(quotient, output.factor.multiplier)
-            right = 31 - zeros + headroom - output.factor.shift
+            right = 31 - inverse.zeros + headroom - output.factor.shift
             if right & 31 == right:
                 quotient = rounding_shift_right(quotient, right)
             else:  # What TFLite's rounding shift makes of a count that is out of its range.

@@ -2,13 +2,12 @@
 
 from arenite.kernels.element_types import typed
 from arenite.kernels.elements import load_long, store_long
-from arenite.kernels.fixed_point import clamp, rescale
-from arenite.kernels.intrinsics import multiply_high_unsigned
-from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned, unrolled
-from arenite.kernels.soft_float import (
+from arenite.kernels.fixed_point import clamp
+from arenite.kernels.float32 import (
     INFINITY,
     MAGNITUDE,
     SIGN,
+    Real,
     divide,
     floor,
     multiply,
@@ -16,13 +15,17 @@ from arenite.kernels.soft_float import (
     pack,
     unpack,
 )
-from arenite.kernels.wide import (
+from arenite.kernels.int64 import (
+    Wide,
     absolute_wide,
     is_below_wide,
     negate_wide,
     shift_left_wide,
     shift_right_wide_unsigned,
 )
+from arenite.kernels.intrinsics import multiply_high_unsigned
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, shift_right_unsigned, unrolled
+from arenite.kernels.operands import Bounds, Factor, Output, scaled
 
 _BEYOND_16_BITS = 0x48000000
 """The float 2**17."""
@@ -31,30 +34,32 @@ _DOUBT = 12
 """In an estimate's last places. Below 2**16, rounding to a float moves it by up to 8, and it errs by 2."""
 
 
+class Line(Record):
+    """Negative values have a slope of their own, and then a sign, which makes LEAKY_RELU and ABS."""
+
+    input_zero: int
+    left: int
+    negative: Factor
+    negative_sign: int
+
+
+class Divisor(Record):
+    """`scale` is a float, and 1 / scale is the unsigned `reciprocal` * 2**(-24 - bias), to 31 bits."""
+
+    scale: int
+    reciprocal: int
+    bias: int
+
+
 def requantise(
-    src: UInt8Ptr,
-    dst: UInt8Ptr,
-    count: int,
-    kind: Static,
-    width: Static,
-    input_zero: int,
-    left: int,
-    multiplier: int,
-    shift: int,
-    negative_multiplier: int,
-    negative_shift: int,
-    negative_sign: int,
-    zero_point: int,
-    low: int,
-    high: int,
+    src: UInt8Ptr, dst: UInt8Ptr, count: int, kind: Static, width: Static, line: Line, output: Output
 ) -> None:
-    """Negative values have a slope of their own, which makes this LEAKY_RELU and ABS too."""
     for i in range(count):
-        value = (typed(src, kind)[i] - input_zero) << left
-        factor, power, sign = multiplier, shift, 1
+        value = (typed(src, kind)[i] - line.input_zero) << line.left
+        slope, sign = output.factor, 1
         if value < 0:
-            factor, power, sign = negative_multiplier, negative_shift, negative_sign
-        typed(dst, width)[i] = clamp(sign * rescale(value, factor, power) + zero_point, low, high)
+            slope, sign = line.negative, line.negative_sign
+        typed(dst, width)[i] = clamp(sign * scaled(value, slope) + output.zero_point, output.low, output.high)
 
 
 def quantise_by_search(
@@ -74,16 +79,18 @@ def quantise_by_search(
         dst[i] = low + index if bits & MAGNITUDE < limit else overflow
 
 
-def _steps(bits: int, scale: int, reciprocal: int, bias: int) -> int:
+def _steps(bits: int, by: Divisor) -> int:
     """The magnitude over the scale, rounded to a float and then to a whole number, or 2**16 or more."""
-    mantissa, exponent = unpack(bits)
-    right = bias - exponent - _ESTIMATE_BITS
-    estimate = shift_right_unsigned(multiply_high_unsigned(mantissa << 8, reciprocal), clamp(right, 2, 31))
+    x = unpack(bits)
+    right = by.bias - x.exponent - _ESTIMATE_BITS
+    estimate = shift_right_unsigned(
+        multiply_high_unsigned(x.mantissa << 8, by.reciprocal), clamp(right, 2, 31)
+    )
     estimate += (1 << (_ESTIMATE_BITS - 1)) + _DOUBT
     steps = estimate >> _ESTIMATE_BITS
     if right < 2 or estimate & ((1 << _ESTIMATE_BITS) - 1) < 2 * _DOUBT:
-        mantissa, exponent = unpack(min(divide((mantissa, exponent), unpack(scale)), _BEYOND_16_BITS))
-        steps = ((mantissa >> min(-exponent - 1, 31)) + 1) >> 1
+        exact = unpack(min(divide(x, unpack(by.scale)), _BEYOND_16_BITS))
+        steps = ((exact.mantissa >> min(-exact.exponent - 1, 31)) + 1) >> 1
     return steps
 
 
@@ -92,31 +99,27 @@ def quantise_by_division(
     dst: UInt8Ptr,
     count: int,
     width: Static,
-    scale: int,
-    reciprocal: int,
-    bias: int,
+    by: Divisor,
     zero_point: int,
-    low: int,
-    high: int,
+    bounds: Bounds,
     limit: int,
     overflow: int,
 ) -> None:
     """Multiplies by the reciprocal, and divides only where that comes too near to a half to tell.
 
-    `scale` is a float, and 1 / scale is the unsigned `reciprocal` * 2**(-24 - bias), to 31 bits.
     `limit` and `overflow` are as for the search.
     """
     for i in range(count):
         bits = src[i]
-        steps = _steps(bits, scale, reciprocal, bias)
-        value = clamp((-steps if bits < 0 else steps) + zero_point, low, high)
+        steps = _steps(bits, by)
+        value = clamp((-steps if bits < 0 else steps) + zero_point, bounds.low, bounds.high)
         typed(dst, width)[i] = value if bits & MAGNITUDE < limit else overflow
 
 
 def dequantise(src: UInt8Ptr, dst: Int32Ptr, count: int, kind: Static, scale: int, zero_point: int) -> None:
     for i in range(count):
         steps = typed(src, kind)[i] - zero_point
-        dst[i] = multiply((abs(steps), 0), unpack(scale)) | (steps & SIGN)
+        dst[i] = multiply(Real(abs(steps), 0), unpack(scale)) | (steps & SIGN)
 
 
 def cast_integers(src: UInt8Ptr, dst: UInt8Ptr, count: int, kind: Static, width: Static) -> None:
@@ -127,32 +130,31 @@ def cast_integers(src: UInt8Ptr, dst: UInt8Ptr, count: int, kind: Static, width:
 def cast_to_bool(src: UInt8Ptr, dst: UInt8Ptr, count: int, kind: Static, mask: int) -> None:
     """`mask` hides a float's sign."""
     for i in range(count):
-        low, high = load_long(src, i, kind)
-        dst[i] = (low & mask) | (high if abs(kind) == 8 else 0) != 0
+        value = load_long(src, i, kind)
+        dst[i] = (value.low & mask) | (value.high if abs(kind) == 8 else 0) != 0
 
 
 def cast_to_float(src: UInt8Ptr, dst: Int32Ptr, count: int, kind: Static) -> None:
     for i in range(count):
         value = load_long(src, i, kind)
-        low, high = absolute_wide(value)
+        size = absolute_wide(value)
         exponent = 0
-        while high != 0 or low < 0:
-            lost = low & 1
-            low, high = shift_right_wide_unsigned((low, high), 1)
-            low |= lost
+        while size.high != 0 or size.low < 0:
+            half = shift_right_wide_unsigned(size, 1)
+            size = Wide(half.low | (size.low & 1), half.high)
             exponent += 1
-        dst[i] = pack((low, exponent)) | (value[1] & SIGN)
+        dst[i] = pack(Real(size.low, exponent)) | (value.high & SIGN)
 
 
 def cast_from_float(src: Int32Ptr, dst: UInt8Ptr, count: int, width: Static, ends: UInt8Ptr) -> None:
     """Truncates and saturates. `ends` has the greatest and least magnitudes as uint64s, then NaN's value."""
     for i in range(count):
         bits = src[i]
-        mantissa, exponent = unpack(bits)
-        if exponent < 0:
-            value = mantissa >> min(-exponent, 31), 0
+        x = unpack(bits)
+        if x.exponent < 0:
+            value = Wide(x.mantissa >> min(-x.exponent, 31), 0)
         else:
-            value = shift_left_wide((mantissa, 0), min(exponent, 40))
+            value = shift_left_wide(Wide(x.mantissa, 0), min(x.exponent, 40))
         end = load_long(ends, bits < 0, 8)
         if is_below_wide(end, value):
             value = end

@@ -1,28 +1,24 @@
 """Loads and stores of any element type as 64 bits, and checks of values as a model runs."""
 
 from arenite.kernels.element_types import typed
+from arenite.kernels.int64 import Wide, load_wide, store_wide
 from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr
-from arenite.kernels.wide import load_wide, store_wide
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from arenite.kernels.wide import Wide
 
 
-def load_long(elements: UInt8Ptr, index: int, kind: int) -> "Wide":
+def load_long(elements: UInt8Ptr, index: int, kind: int) -> Wide:
     if abs(kind) == 8:
         return load_wide(Int32Ptr(elements) + 2 * index)
     if kind == -2:
-        return typed(elements, 2)[index] & 0xFFFF, 0
+        return Wide(typed(elements, 2)[index] & 0xFFFF, 0)
     value = typed(elements, kind)[index]
-    return value, value >> 31 if kind > 0 else 0
+    return Wide(value, value >> 31 if kind > 0 else 0)
 
 
-def store_long(elements: UInt8Ptr, index: int, width: int, value: "Wide") -> None:
+def store_long(elements: UInt8Ptr, index: int, width: int, value: Wide) -> None:
     if width == 8:
         store_wide(Int32Ptr(elements) + 2 * index, value)
     else:
-        typed(elements, width)[index] = value[0]
+        typed(elements, width)[index] = value.low
 
 
 def check_range(
@@ -37,8 +33,8 @@ def check_range(
 ) -> int:
     """Raises unless every element is from `low` to `high`, or, if that range is not allowed, none is."""
     for i in range(count):
-        value, top = load_long(src, i, kind)
-        if (top == value >> 31 and value >= low and value <= high) != is_allowed:
-            report[0] = value
+        value = load_long(src, i, kind)
+        if (value.high == value.low >> 31 and value.low >= low and value.low <= high) != is_allowed:
+            report[0] = value.low
             return fault
     return 0

@@ -1,17 +1,18 @@
 """The steps of a fixed-point FFT of real samples, in int16 or int32.
 
 It decimates in time and divides by the radix at each stage. Every product is rounded where TFLite Micro's
-FFT rounds it. Complex numbers are (real, imaginary), in memory as in variables.
+FFT rounds it. In memory, a real part comes before its imaginary part.
 """
 
 from arenite.kernels.element_types import INT16, typed
 from arenite.kernels.fixed_point import doubling_high_multiply
-from arenite.kernels.lang import Pointer, Static, UInt8Ptr, UInt16Ptr, unrolled
-from arenite.kernels.wide import add_wide, multiply_long, shift_right_wide
+from arenite.kernels.int64 import Wide, add_wide, multiply_long, shift_right_wide
+from arenite.kernels.lang import Pointer, Record, Static, UInt8Ptr, UInt16Ptr, unrolled
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Complex = tuple[int, int]
+
+class Complex(Record):
+    real: int
+    imaginary: int
 
 
 def _narrow(value: int, kind: int) -> int:
@@ -22,61 +23,55 @@ def _times(a: int, fraction: int, kind: int) -> int:
     return (a * fraction + (1 << 14)) >> 15 if kind == INT16 else doubling_high_multiply(a, fraction)
 
 
-def _dot(a: "Complex", fractions: "Complex", kind: int) -> int:
+def _dot(a: Complex, fractions: Complex, kind: int) -> int:
     if kind == INT16:
-        return (a[0] * fractions[0] + a[1] * fractions[1] + (1 << 14)) >> 15
-    total = add_wide(multiply_long(a[0], fractions[0]), multiply_long(a[1], fractions[1]))
-    return shift_right_wide(add_wide(total, (1 << 30, 0)), 31)[0]
+        return (a.real * fractions.real + a.imaginary * fractions.imaginary + (1 << 14)) >> 15
+    total = add_wide(multiply_long(a.real, fractions.real), multiply_long(a.imaginary, fractions.imaginary))
+    return shift_right_wide(add_wide(total, Wide(1 << 30, 0)), 31).low
 
 
-def _scaled(z: "Complex", fraction: int, kind: int) -> "Complex":
-    return _times(z[0], fraction, kind), _times(z[1], fraction, kind)
+def _scaled(z: Complex, fraction: int, kind: int) -> Complex:
+    return Complex(_times(z.real, fraction, kind), _times(z.imaginary, fraction, kind))
 
 
-def _rotated(z: "Complex", twiddle: Pointer, kind: int) -> "Complex":
+def _rotated(z: Complex, twiddle: Pointer, kind: int) -> Complex:
     cosine, sine = twiddle[0], twiddle[1]
-    return _dot(z, (cosine, -sine), kind), _dot(z, (sine, cosine), kind)
+    return Complex(_dot(z, Complex(cosine, -sine), kind), _dot(z, Complex(sine, cosine), kind))
 
 
-def _add(a: "Complex", b: "Complex") -> "Complex":
-    return a[0] + b[0], a[1] + b[1]
+def _add(a: Complex, b: Complex) -> Complex:
+    return Complex(a.real + b.real, a.imaginary + b.imaginary)
 
 
-def _subtract(a: "Complex", b: "Complex") -> "Complex":
-    return a[0] - b[0], a[1] - b[1]
+def _subtract(a: Complex, b: Complex) -> Complex:
+    return Complex(a.real - b.real, a.imaginary - b.imaginary)
 
 
-def _store(place: Pointer, z: "Complex") -> None:
-    place[0] = z[0]
-    place[1] = z[1]
+def _store(place: Pointer, z: Complex) -> None:
+    place[0] = z.real
+    place[1] = z.imaginary
 
 
-def _store_pair(plus: Pointer, minus: Pointer, centre: "Complex", arm: "Complex") -> None:
+def _store_pair(plus: Pointer, minus: Pointer, centre: Complex, arm: Complex) -> None:
     """centre + i * arm, and centre - i * arm."""
-    _store(plus, (centre[0] - arm[1], centre[1] + arm[0]))
-    _store(minus, (centre[0] + arm[1], centre[1] - arm[0]))
+    _store(plus, Complex(centre.real - arm.imaginary, centre.imaginary + arm.real))
+    _store(minus, Complex(centre.real + arm.imaginary, centre.imaginary - arm.real))
 
 
 def _legs(
     x: Pointer, gap: int, twiddles: Pointer, turn: int, share: int, radix: int, kind: int
-) -> "tuple[Complex, ...]":
+) -> list[Complex]:
     """A butterfly's inputs, each divided by the radix and turned by its twiddle."""
     real, imaginary = [0] * 5, [0] * 5
     for leg in unrolled(radix):
-        z = _scaled((x[leg * gap], x[leg * gap + 1]), share, kind)
-        real[leg], imaginary[leg] = _rotated(z, twiddles + leg * turn, kind) if leg else z
-    return (
-        (real[0], imaginary[0]),
-        (real[1], imaginary[1]),
-        (real[2], imaginary[2]),
-        (real[3], imaginary[3]),
-        (real[4], imaginary[4]),
-    )
+        z = _scaled(Complex(x[leg * gap], x[leg * gap + 1]), share, kind)
+        if leg:
+            z = _rotated(z, twiddles + leg * turn, kind)
+        real[leg], imaginary[leg] = z.real, z.imaginary
+    return [Complex(real[leg], imaginary[leg]) for leg in unrolled(5)]
 
 
-def _combine_five(
-    x: Pointer, gap: int, z: "tuple[Complex, ...]", root: Pointer, square: Pointer, kind: int
-) -> None:
+def _combine_five(x: Pointer, gap: int, z: list[Complex], root: Pointer, square: Pointer, kind: int) -> None:
     outer, inner = _add(z[1], z[4]), _add(z[2], z[3])
     outer_arm, inner_arm = _subtract(z[1], z[4]), _subtract(z[2], z[3])
     _store(x, _add(z[0], _add(outer, inner)))
@@ -95,7 +90,7 @@ def fft_reorder(
     x, out = typed(src, kind), typed(dst, kind)
     for i in range(count):
         place = order[i]
-        _store(out, (x[place] if place < length else 0, x[place + 1] if place + 1 < length else 0))
+        _store(out, Complex(x[place] if place < length else 0, x[place + 1] if place + 1 < length else 0))
         out += 2
 
 
@@ -124,7 +119,7 @@ def fft_stage(
             elif radix == 3:
                 both = _add(z[1], z[2])
                 _store(x, _add(z[0], both))
-                centre = _subtract(z[0], (both[0] >> 1, both[1] >> 1))
+                centre = _subtract(z[0], Complex(both.real >> 1, both.imaginary >> 1))
                 _store_pair(x + gap, x + 2 * gap, centre, _scaled(_subtract(z[1], z[2]), root[1], kind))
             elif radix == 4:
                 even, odd = _add(z[0], z[2]), _add(z[1], z[3])
@@ -145,19 +140,25 @@ def fft_untangle(
     """From the transform of real samples taken as `count` complex ones to their `count + 1` bins, or back."""
     x, out = typed(src, kind), typed(dst, kind)
     if is_inverse:
-        ends = _narrow(x[0] + x[2 * count], kind), _narrow(x[0] - x[2 * count], kind)
+        ends = Complex(_narrow(x[0] + x[2 * count], kind), _narrow(x[0] - x[2 * count], kind))
         _store(out, _scaled(ends, half, kind))
     else:
-        ends = _scaled((x[0], x[1]), half, kind)
-        _store(out, (ends[0] + ends[1], 0))
-        _store(out + 2 * count, (ends[0] - ends[1], 0))
+        ends = _scaled(Complex(x[0], x[1]), half, kind)
+        _store(out, Complex(ends.real + ends.imaginary, 0))
+        _store(out + 2 * count, Complex(ends.real - ends.imaginary, 0))
     for low in range(2, count + 1, 2):
         high = 2 * count - low
-        z = _scaled((x[low], x[low + 1]), half, kind)
-        mirror = _scaled((x[high], _narrow(-x[high + 1], kind)), half, kind)
+        z = _scaled(Complex(x[low], x[low + 1]), half, kind)
+        mirror = _scaled(Complex(x[high], _narrow(-x[high + 1], kind)), half, kind)
         even = _add(z, mirror)
         odd = _rotated(_subtract(z, mirror), typed(twiddles, kind) + low, kind)
-        odd = _narrow(odd[0], kind), _narrow(odd[1], kind)
+        odd = Complex(_narrow(odd.real, kind), _narrow(odd.imaginary, kind))
         halvings = 0 if is_inverse else 1
-        _store(out + low, ((even[0] + odd[0]) >> halvings, (even[1] + odd[1]) >> halvings))
-        _store(out + high, ((even[0] - odd[0]) >> halvings, (odd[1] - even[1]) >> halvings))
+        _store(
+            out + low,
+            Complex((even.real + odd.real) >> halvings, (even.imaginary + odd.imaginary) >> halvings),
+        )
+        _store(
+            out + high,
+            Complex((even.real - odd.real) >> halvings, (odd.imaginary - even.imaginary) >> halvings),
+        )

@@ -1,9 +1,8 @@
 """From a spectrum to features, as in TFLite Micro's audio front end. Words are unsigned here."""
 
 from arenite.kernels.element_types import typed
-from arenite.kernels.intrinsics import leading_zeros, multiply_high_unsigned
-from arenite.kernels.lang import Int16Ptr, Int32Ptr, Static, UInt8Ptr, is_below, shift_right_unsigned
-from arenite.kernels.wide import (
+from arenite.kernels.int64 import (
+    Wide,
     add_wide,
     is_below_wide,
     load_wide,
@@ -13,13 +12,15 @@ from arenite.kernels.wide import (
     subtract_wide,
     widen,
 )
+from arenite.kernels.intrinsics import leading_zeros, multiply_high_unsigned
+from arenite.kernels.lang import Int16Ptr, Int32Ptr, Static, UInt8Ptr, is_below, shift_right_unsigned
 
 _LN_2 = 45426
 """In Q0.16."""
 
 
-def _product(a: int, b: int) -> tuple[int, int]:
-    return a * b, multiply_high_unsigned(a, b)
+def _product(a: int, b: int) -> Wide:
+    return Wide(a * b, multiply_high_unsigned(a, b))
 
 
 def energy(src: Int16Ptr, dst: Int32Ptr, count: int, start: int, stop: int) -> None:
@@ -33,9 +34,9 @@ def sum_bands(src: Int32Ptr, dst: Int32Ptr, bands: UInt8Ptr, count: int, kind: S
     band = typed(bands, kind)
     for i in range(count):
         bins, width = src + band[0], band[1]
-        total = 0, 0
+        total = Wide(0, 0)
         for j in range(width):
-            total = add_wide(total, multiply_wide((bins[j], 0), widen(band[2 + j])))
+            total = add_wide(total, multiply_wide(Wide(bins[j], 0), widen(band[2 + j])))
         store_wide(dst + 2 * i, total)
         band += 2 + width
 
@@ -44,18 +45,18 @@ def band_roots(src: Int32Ptr, dst: Int32Ptr, bits: Int32Ptr, count: int) -> None
     """The nearest square root of each 64-bit value, within half of its width, shifted right by `bits`."""
     for i in range(count):
         rest = load_wide(src + 2 * i)
-        most = -1 if rest[1] else 0xFFFF
-        place = 1 << ((31 - leading_zeros((rest[1] if rest[1] else rest[0]) | 1)) & 30)
-        bit = (0, place) if rest[1] else (place, 0)
-        root = 0, 0
-        while bit[0] | bit[1]:
-            trial = root[0] | bit[0], root[1] | bit[1]
+        most = -1 if rest.high else 0xFFFF
+        place = 1 << ((31 - leading_zeros((rest.high if rest.high else rest.low) | 1)) & 30)
+        bit = Wide(0, place) if rest.high else Wide(place, 0)
+        root = Wide(0, 0)
+        while bit.low | bit.high:
+            trial = Wide(root.low | bit.low, root.high | bit.high)
             root = shift_right_wide_unsigned(root, 1)
             if not is_below_wide(rest, trial):
                 rest = subtract_wide(rest, trial)
-                root = root[0] | bit[0], root[1] | bit[1]
+                root = Wide(root.low | bit.low, root.high | bit.high)
             bit = shift_right_wide_unsigned(bit, 2)
-        nearest = root[0] + (is_below_wide(root, rest) and root[0] != most)
+        nearest = root.low + (is_below_wide(root, rest) and root.low != most)
         dst[i] = shift_right_unsigned(nearest, bits[0] & 31)
 
 
@@ -75,10 +76,10 @@ def subtract_noise(
         rate = rates + 2 * (i & 1)
         signal = src[i] << smoothing_bits
         mixed = add_wide(_product(signal, rate[0]), _product(noise[i], rate[1]))
-        estimate = shift_right_wide_unsigned(mixed, fraction_bits)[0]
+        estimate = shift_right_wide_unsigned(mixed, fraction_bits).low
         removed = signal if is_below(signal, estimate) else estimate
         noise[i] = removed if is_clamped else estimate
-        least = shift_right_wide_unsigned(_product(src[i], least_share), fraction_bits)[0]
+        least = shift_right_wide_unsigned(_product(src[i], least_share), fraction_bits).low
         left = shift_right_unsigned(signal - removed, smoothing_bits)
         dst[i] = left if is_below(least, left) else least
 
@@ -102,7 +103,7 @@ def normalise_gain(
 ) -> None:
     """Per-channel amplitude normalisation: the ratio to the noise in Q12, shrunk where small, gives Q6."""
     for i in range(count):
-        ratio = shift_right_wide_unsigned(_product(src[i], _gain(noise[i], gains)), shift)[0]
+        ratio = shift_right_wide_unsigned(_product(src[i], _gain(noise[i], gains)), shift).low
         dst[i] = (ratio * ratio) >> 20 if is_below(ratio, 2 << 12) else shift_right_unsigned(ratio, 6) - 64
 
 

@@ -5,7 +5,8 @@ Qm is a word with m integer bits, a sign, and 31 - m bits of fraction.
 
 from arenite.kernels.fixed_point import INT32_MAX, doubling_high_multiply, rounding_shift_right
 from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import shift_right_unsigned
+from arenite.kernels.lang import Record, shift_right_unsigned
+from arenite.kernels.operands import Factor
 
 _FORTY_EIGHT_17THS_Q2 = 1515870810
 _THIRTY_TWO_17THS_Q2 = 1010580540
@@ -34,14 +35,21 @@ def one_over_one_plus(x: int) -> int:
     return _saturating_shift_left(estimate, 1)
 
 
-def reciprocal(value: int) -> "tuple[int, int]":
-    """(r, z) such that 1 / value = r * 2**(z - 62), for an unsigned value above zero."""
+class Reciprocal(Record):
+    """mantissa * 2**(zeros - 62)."""
+
+    mantissa: int
+    zeros: int
+
+
+def reciprocal(value: int) -> Reciprocal:
+    """Of an unsigned value above zero."""
     zeros = leading_zeros(value)
-    return one_over_one_plus((value << zeros) & INT32_MAX), zeros
+    return Reciprocal(one_over_one_plus((value << zeros) & INT32_MAX), zeros)
 
 
-def inverse_square_root(value: int) -> "tuple[int, int]":
-    """A multiplier and a shift, as `rescale` takes them. Zero counts as one."""
+def inverse_square_root(value: int) -> Factor:
+    """Zero counts as one."""
     multiplier = INT32_MAX
     shift = 0
     if value > 1:
@@ -59,7 +67,7 @@ def inverse_square_root(value: int) -> "tuple[int, int]":
             cube = _saturating_shift_left(doubling_high_multiply(square, estimate), 6)
             estimate = (doubling_high_multiply(3 << 27, estimate) - doubling_high_multiply(half, cube)) << 3
         multiplier = doubling_high_multiply(estimate, _ROOT_HALF) << max(shift, 0)
-    return multiplier, min(shift, 0)
+    return Factor(multiplier, min(shift, 0))
 
 
 def logarithm(value: int) -> int:

@@ -1,9 +1,7 @@
 """float32 arithmetic by constants, at the edges of an integer model. Floats are handled as their bits."""
 
 from arenite.kernels.fixed_point import clamp
-from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
-from arenite.kernels.operands import Bounds, Walk, index_of
-from arenite.kernels.soft_float import (
+from arenite.kernels.float32 import (
     INFINITY,
     MAGNITUDE,
     QUIET,
@@ -15,6 +13,8 @@ from arenite.kernels.soft_float import (
     subtract,
     unpack,
 )
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
+from arenite.kernels.operands import Bounds, Walk, index_of
 
 ADD, SUBTRACT_FROM, MULTIPLY, DIVIDE = 0, 1, 2, 3
 

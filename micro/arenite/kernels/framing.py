@@ -3,7 +3,7 @@
 from arenite.kernels.element_types import typed
 from arenite.kernels.fixed_point import clamp
 from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import Int16Ptr, Int32Ptr, Static, UInt8Ptr
+from arenite.kernels.lang import Int16Ptr, Int32Ptr, Record, Static, UInt8Ptr
 
 
 def taper(src: Int16Ptr, dst: Int16Ptr, weights: Int16Ptr, frames: int, size: int, shift: int) -> None:
@@ -30,19 +30,23 @@ def auto_scale(src: Int16Ptr, dst: Int16Ptr, bits: Int32Ptr, count: int) -> None
         dst[i] = src[i] << shift
 
 
+class Slide(Record):
+    frames: int
+    size: int
+    step: int
+    taken: int
+    lead_in: int = 0
+    needed: int = 1
+    period: int = 1
+
+
 def slide(
     src: UInt8Ptr,
     window: UInt8Ptr,
     dst: UInt8Ptr,
     valid: UInt8Ptr,
     counters: Int32Ptr,
-    frames: int,
-    size: int,
-    step: int,
-    taken: int,
-    lead_in: int,
-    needed: int,
-    period: int,
+    by: Slide,
     kind: Static,
 ) -> None:
     """For each frame, push `step` values into a window of `size`, and give out the oldest `taken`.
@@ -52,26 +56,26 @@ def slide(
     `counters` holds the pushes so far, and whether there have been any.
     """
     x, history, out = typed(src, kind), typed(window, kind), typed(dst, kind)
-    kept = size - step
+    kept = by.size - by.step
     valid[0] = 1
-    for _ in range(frames):
-        pushes = 1 if counters[1] else 1 + lead_in
+    for _ in range(by.frames):
+        pushes = 1 if counters[1] else 1 + by.lead_in
         for _ in range(pushes):
             for i in range(kept):
-                history[i] = history[i + step]
-            for i in range(step):
+                history[i] = history[i + by.step]
+            for i in range(by.step):
                 history[kept + i] = x[i]
         counters[1] = 1
         pushes += counters[0]
-        if pushes >= needed:
-            pushes -= period
-            for i in range(taken):
+        if pushes >= by.needed:
+            pushes -= by.period
+            for i in range(by.taken):
                 out[i] = history[i]
         else:
             valid[0] = 0
         counters[0] = pushes
-        x += step
-        out += taken
+        x += by.step
+        out += by.taken
 
 
 def overlap_add(src: Int16Ptr, sums: Int16Ptr, dst: Int16Ptr, frames: int, size: int, step: int) -> None:

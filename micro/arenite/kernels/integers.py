@@ -4,10 +4,8 @@ from arenite.kernels.binary import outcome
 from arenite.kernels.element_types import typed
 from arenite.kernels.elements import load_long, store_long
 from arenite.kernels.fixed_point import clamp
-from arenite.kernels.intrinsics import divide_unsigned
-from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned
-from arenite.kernels.operands import Walk, index_of
-from arenite.kernels.wide import (
+from arenite.kernels.int64 import (
+    Wide,
     absolute_wide,
     add_wide,
     is_below_wide,
@@ -18,10 +16,9 @@ from arenite.kernels.wide import (
     shift_left_wide,
     subtract_wide,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from arenite.kernels.wide import Wide
+from arenite.kernels.intrinsics import divide_unsigned
+from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned
+from arenite.kernels.operands import Walk, index_of
 
 ADD = 0
 SUBTRACT = 1
@@ -68,26 +65,26 @@ def _combine(x: int, y: int, operation: int, outcomes: int) -> int:
     return _divide(x, y, operation)
 
 
-def _divide_wide(x: "Wide", y: "Wide", operation: int) -> "Wide":
+def _divide_wide(x: Wide, y: Wide, operation: int) -> Wide:
     divisor = absolute_wide(y)
     # The quotient's bits come in on the right as the dividend's leave on the left.
     quotient = absolute_wide(x)
-    rest = 0, 0
+    rest = Wide(0, 0)
     for _ in range(64):
         rest = shift_left_wide(rest, 1)
-        rest = rest[0] | shift_right_unsigned(quotient[1], 31), rest[1]
+        rest = Wide(rest.low | shift_right_unsigned(quotient.high, 31), rest.high)
         quotient = shift_left_wide(quotient, 1)
         if not is_below_wide(rest, divisor):
             rest = subtract_wide(rest, divisor)
-            quotient = quotient[0] | 1, quotient[1]
-    if x[1] ^ y[1] < 0:
+            quotient = Wide(quotient.low | 1, quotient.high)
+    if x.high ^ y.high < 0:
         quotient = negate_wide(quotient)
-        if operation != DIVIDE and rest[0] | rest[1] != 0:
-            quotient = subtract_wide(quotient, (1, 0))
+        if operation != DIVIDE and rest.low | rest.high != 0:
+            quotient = subtract_wide(quotient, Wide(1, 0))
     return subtract_wide(x, multiply_wide(quotient, y)) if operation == FLOOR_MODULO else quotient
 
 
-def _combine_wide(x: "Wide", y: "Wide", operation: int, outcomes: int) -> "Wide":
+def _combine_wide(x: Wide, y: Wide, operation: int, outcomes: int) -> Wide:
     if operation == ADD:
         return add_wide(x, y)
     if operation == SUBTRACT:
@@ -95,7 +92,7 @@ def _combine_wide(x: "Wide", y: "Wide", operation: int, outcomes: int) -> "Wide"
     if operation == MULTIPLY:
         return multiply_wide(x, y)
     if operation == COMPARE:
-        return outcome(outcomes, is_less_wide(x, y), is_less_wide(y, x)), 0
+        return Wide(outcome(outcomes, is_less_wide(x, y), is_less_wide(y, x)), 0)
     if operation == MAXIMUM or operation == MINIMUM:  # noqa: SIM109
         if is_less_wide(x, y) == (operation == MAXIMUM):
             x = y

@@ -1,7 +1,17 @@
 """The root mean square of each window of a float32 feature map, in integer instructions."""
 
+from arenite.kernels.float32 import (
+    INFINITY,
+    MAGNITUDE,
+    QUIET,
+    Real,
+    add,
+    divide,
+    multiply,
+    square_root,
+    unpack,
+)
 from arenite.kernels.lang import Int32Ptr
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE, QUIET, add, divide, multiply, square_root, unpack
 
 
 def _square(bits: int) -> int:
@@ -34,6 +44,6 @@ def l2_pool_row(
                 for column in range(first, stop):
                     total = add(total, _square(src[(row * in_width + column) * depth + channel]))
             if total & MAGNITUDE < INFINITY:
-                total = square_root(unpack(divide(unpack(total), (rows * (stop - first), 0))))
+                total = square_root(unpack(divide(unpack(total), Real(rows * (stop - first), 0))))
             dst[channel] = total if total & MAGNITUDE > INFINITY else min(total, high)
         dst += depth

@@ -1,7 +1,7 @@
 """Copies that rearrange elements of any type. Sizes, strides and offsets are in bytes."""
 
 from arenite.kernels.element_types import typed
-from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, is_below, unrolled
+from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, is_below, unrolled
 
 
 def _move(src: UInt8Ptr, dst: UInt8Ptr, unit: int, burst: int) -> None:
@@ -20,47 +20,45 @@ def _move_piece(src: UInt8Ptr, dst: UInt8Ptr, size: int, unit: int) -> None:
         dst += unit
 
 
+class Loop(Record):
+    length: int
+    src_step: int
+    dst_step: int
+
+
 def copy_strided(
     src: UInt8Ptr,
     dst: UInt8Ptr,
     first: int,
-    count3: int,
-    src_step3: int,
-    dst_step3: int,
-    count2: int,
-    src_step2: int,
-    dst_step2: int,
-    count1: int,
-    src_step1: int,
-    dst_step1: int,
-    count0: int,
-    src_step0: int,
-    dst_step0: int,
+    blocks: Loop,
+    planes: Loop,
+    rows: Loop,
+    moves: Loop,
     unit: Static,
     burst: Static,
 ) -> None:
-    """Four nested loops, 0 innermost, round a move of `burst` aligned units of 1, 2 or 4 bytes.
+    """Four nested loops round a move of `burst` aligned units of 1, 2 or 4 bytes.
 
-    Reading starts at `src + first`, so that source steps may be negative. `dst_step0` is positive.
+    Reading starts at `src + first`, so that source steps may be negative. `moves.dst_step` is positive.
     """
     src += first
-    span = count0 * dst_step0
-    for _block in range(count3):
-        for _plane in range(count2):
-            for _row in range(count1):
+    span = moves.length * moves.dst_step
+    for _block in range(blocks.length):
+        for _plane in range(planes.length):
+            for _row in range(rows.length):
                 end = dst + span
                 while True:
                     _move(src, dst, unit, burst)
-                    src += src_step0
-                    dst += dst_step0
+                    src += moves.src_step
+                    dst += moves.dst_step
                     if dst == end:
                         break
-                src += src_step1 - count0 * src_step0
-                dst += dst_step1 - span
-            src += src_step2 - count1 * src_step1
-            dst += dst_step2 - count1 * dst_step1
-        src += src_step3 - count2 * src_step2
-        dst += dst_step3 - count2 * dst_step2
+                src += rows.src_step - moves.length * moves.src_step
+                dst += rows.dst_step - span
+            src += planes.src_step - rows.length * rows.src_step
+            dst += planes.dst_step - rows.length * rows.dst_step
+        src += blocks.src_step - planes.length * planes.src_step
+        dst += blocks.dst_step - planes.length * planes.dst_step
 
 
 def gather(

@@ -13,37 +13,52 @@ from arenite.kernels.fixed_point import (
     rounding_shift_right,
 )
 from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import Int16Ptr, Int32Ptr, Static, UInt8Ptr, is_below, shift_right_unsigned
+from arenite.kernels.lang import Int16Ptr, Int32Ptr, Record, Static, UInt8Ptr, is_below, shift_right_unsigned
+from arenite.kernels.operands import Factor, scaled
 from arenite.kernels.tables import interpolated
 
 _LARGEST_SUM = -(1 << 20)
 """Unsigned, it leaves room to add one more exponential."""
 
 
-def _peak_and_sum(src: UInt8Ptr, count: int, flip: int, powers: Int32Ptr, last: int) -> "tuple[int, int]":
-    """The largest byte, and the sum in Q12 of the exponentials of each byte less the largest."""
+class Powers(Record):
+    """`table[d]` is the exponential, in Q0, of d steps below the peak. `table[last]` also serves beyond."""
+
+    table: Int32Ptr
+    last: int
+
+
+def _power(powers: Powers, below: int) -> int:
+    return powers.table[min(below, powers.last)]
+
+
+def _peak(src: UInt8Ptr, count: int, flip: int) -> int:
     peak = 0
     for i in range(count):
         peak = max(peak, src[i] ^ flip)
+    return peak
+
+
+def _total(src: UInt8Ptr, count: int, flip: int, peak: int, powers: Powers) -> int:
+    """The sum in Q12 of the exponentials of each byte less the largest."""
     total = 0
     for i in range(count):
-        total += ((powers[min(peak - (src[i] ^ flip), last)] >> 11) + 1) >> 1
+        total += ((_power(powers, peak - (src[i] ^ flip)) >> 11) + 1) >> 1
         if is_below(_LARGEST_SUM, total):
             total = _LARGEST_SUM
-    return peak, total
+    return total
 
 
 def softmax_8(
-    src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, flip: int, powers: Int32Ptr, last: int, width: Static
+    src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, flip: int, powers: Powers, width: Static
 ) -> None:
-    """`powers[d]` is the exponential, in Q0, of d steps below the peak; `powers[last]` also serves beyond."""
     bits = 8 * width
     for _ in range(rows):
-        peak, total = _peak_and_sum(src, count, flip, powers, last)
-        inverse, zeros = reciprocal(total)
-        shift = min(42 - bits - zeros, 31)
+        peak = _peak(src, count, flip)
+        inverse = reciprocal(_total(src, count, flip, peak, powers))
+        shift = min(42 - bits - inverse.zeros, 31)
         for i in range(count):
-            share = doubling_high_multiply(inverse, powers[min(peak - (src[i] ^ flip), last)])
+            share = doubling_high_multiply(inverse.mantissa, _power(powers, peak - (src[i] ^ flip)))
             share = min(((share >> shift) + 1) >> 1, (1 << bits) - 1)
             typed(dst, width)[i] = share ^ (flip << (bits - 8))
         src += count
@@ -51,14 +66,7 @@ def softmax_8(
 
 
 def softmax_16(
-    src: Int16Ptr,
-    dst: Int16Ptr,
-    rows: int,
-    count: int,
-    multiplier: int,
-    shift: int,
-    powers: Int16Ptr,
-    inverses: Int16Ptr,
+    src: Int16Ptr, dst: Int16Ptr, rows: int, count: int, factor: Factor, powers: Int16Ptr, inverses: Int16Ptr
 ) -> None:
     """The tables are of exp(x) from -10 to 0, and of 1 / x from 1 to 2."""
     for _ in range(rows):
@@ -67,7 +75,7 @@ def softmax_16(
             peak = max(peak, src[i])
         total = 0
         for i in range(count):
-            position = clamp(rescale(src[i] - peak, multiplier, shift) + 32767, -32768, 32767)
+            position = clamp(scaled(src[i] - peak, factor) + 32767, -32768, 32767)
             dst[i] = interpolated(position, powers)
             total += dst[i]
         zeros = leading_zeros(total)
@@ -85,25 +93,22 @@ def log_softmax_8(
     rows: int,
     count: int,
     flip: int,
-    powers: Int32Ptr,
-    last: int,
+    powers: Powers,
     radius: int,
-    multiplier: int,
-    shift: int,
-    back_multiplier: int,
-    back_shift: int,
+    to_q5: Factor,
+    back: Factor,
 ) -> None:
-    """The first multiplier takes up to `radius` steps of the input to Q5, and the second takes them back."""
+    """`to_q5` serves for up to `radius` steps of the input."""
     for _ in range(rows):
-        peak, total = _peak_and_sum(src, count, flip, powers, last)
-        log_total = logarithm(total)
-        floor = max(-radius - 1, rescale(log_total + INT32_MIN, back_multiplier, back_shift))
+        peak = _peak(src, count, flip)
+        log_total = logarithm(_total(src, count, flip, peak, powers))
+        floor = max(-radius - 1, scaled(log_total + INT32_MIN, back))
         for i in range(count):
             below = (src[i] ^ flip) - peak
             result = 0
             if below > floor:
-                scaled = doubling_high_multiply(below << shift, multiplier)
-                result = clamp(rounding_shift_right(scaled - log_total, 22) + 255, 0, 255)
+                q5 = doubling_high_multiply(below << to_q5.shift, to_q5.multiplier)
+                result = clamp(rounding_shift_right(q5 - log_total, 22) + 255, 0, 255)
             dst[i] = result ^ flip
         src += count
         dst += count
@@ -116,11 +121,11 @@ def l2_normalise_8(src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, flip: in
         for i in range(count):
             value = (src[i] ^ flip) - zero_point
             total += value * value
-        multiplier, shift = inverse_square_root(total)
+        by = inverse_square_root(total)
         # TFLite applies the output's scale before it rounds for uint8, and with the shift for int8.
         early = 0 if flip else 7
         for i in range(count):
-            value = rescale(((src[i] ^ flip) - zero_point) << early, multiplier, shift + 7 - early)
+            value = rescale(((src[i] ^ flip) - zero_point) << early, by.multiplier, by.shift + 7 - early)
             dst[i] = clamp(value + 128, 0, 255) ^ flip
         src += count
         dst += count

@@ -3,11 +3,17 @@
 from arenite.kernels.element_types import INT8, typed
 from arenite.kernels.fixed_point import clamp
 from arenite.kernels.intrinsics import divide_unsigned
-from arenite.kernels.lang import Int32Ptr, Pointer, Static, UInt8Ptr, opaque, shift_right_unsigned, unrolled
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Pair = tuple[int, int]
+from arenite.kernels.lang import (
+    Int32Ptr,
+    Pointer,
+    Record,
+    Static,
+    UInt8Ptr,
+    opaque,
+    shift_right_unsigned,
+    unrolled,
+)
+from arenite.kernels.operands import Bounds
 
 SMALL_WINDOW = 256
 """Up to this many bytes add up within half a word, and a 24-bit reciprocal divides their sum exactly."""
@@ -15,6 +21,40 @@ SMALL_WINDOW = 256
 _EACH_BYTE = 0x01010101
 _TOP_BITS = -0x7F7F7F80
 _EVEN_BYTES = 0x00FF00FF
+
+
+class Axis(Record):
+    """How windows of `size` fall along the input. The first starts `padding` before it."""
+
+    inputs: int
+    outputs: int
+    size: int
+    stride: int
+    padding: int
+    fixed: Static
+    """Zero, or the size of a window that never meets the padding, and is then written out."""
+
+
+class Pooling(Record):
+    kind: Static
+    lanes: Static
+    """1, or 4 for aligned bytes."""
+    is_max: Static
+    is_small: Static
+    """Bytes, at most SMALL_WINDOW to a window, which a packed average needs."""
+    is_clamped: Static
+
+
+class _Masks(Record):
+    top_bits: int
+    even_bytes: int
+
+
+class _Taken(Record):
+    """A maximum or a sum. A packed sum keeps its odd bytes apart as well."""
+
+    result: int
+    odd: int
 
 
 def _not_below(a: int, b: int, kind: int, top_bits: int) -> int:
@@ -34,29 +74,42 @@ def _average(total: int, count: int, reciprocal: int, is_small: int) -> int:
     return (divide_unsigned(magnitude, count) ^ sign) - sign
 
 
-def _taken(x: Pointer, so_far: "Pair", masks: "Pair", kind: int, lanes: int, is_max: int) -> "Pair":
-    """Take one element, or word, into a maximum or a sum. A packed sum keeps its odd bytes apart as well."""
-    (result, odd), (top_bits, even_bytes) = so_far, masks
-    if lanes == 1:
-        return max(result, x[0]) if is_max else result + x[0], odd
+def _take(x: Pointer, so_far: _Taken, masks: _Masks, how: Pooling) -> _Taken:
+    result = so_far.result
+    if how.lanes == 1:
+        return _Taken(max(result, x[0]) if how.is_max else result + x[0], so_far.odd)
     word = Int32Ptr(x)[0]
-    if is_max:
-        return result ^ ((result ^ word) & _not_below(word, result, kind, top_bits)), odd
-    word = word ^ top_bits if kind == INT8 else word
-    return result + word, odd + ((word >> 8) & even_bytes)
+    if how.is_max:
+        return _Taken(
+            result ^ ((result ^ word) & _not_below(word, result, how.kind, masks.top_bits)), so_far.odd
+        )
+    word = word ^ masks.top_bits if how.kind == INT8 else word
+    return _Taken(result + word, so_far.odd + ((word >> 8) & masks.even_bytes))
 
 
-def _store_maximum(
-    out: Pointer, value: int, low: int, high: int, kind: int, lanes: int, is_clamped: int
-) -> None:
-    if lanes == 1:
-        out[0] = clamp(value, low, high) if is_clamped else value
+def _store_maximum(out: Pointer, value: int, bounds: Bounds, how: Pooling) -> None:
+    if how.lanes == 1:
+        out[0] = clamp(value, bounds.low, bounds.high) if how.is_clamped else value
     else:
-        if is_clamped:
-            floor, cap = (low & 0xFF) * _EACH_BYTE, (high & 0xFF) * _EACH_BYTE
-            value ^= (value ^ floor) & _not_below(floor, value, kind, _TOP_BITS)
-            value ^= (value ^ cap) & _not_below(value, cap, kind, _TOP_BITS)
+        if how.is_clamped:
+            floor, cap = (bounds.low & 0xFF) * _EACH_BYTE, (bounds.high & 0xFF) * _EACH_BYTE
+            value ^= (value ^ floor) & _not_below(floor, value, how.kind, _TOP_BITS)
+            value ^= (value ^ cap) & _not_below(value, cap, how.kind, _TOP_BITS)
         Int32Ptr(out)[0] = value
+
+
+def _store_average(
+    out: Pointer, taken: _Taken, size: int, reciprocal: int, bounds: Bounds, how: Pooling
+) -> None:
+    even = taken.result - (taken.odd << 8)
+    for lane in unrolled(how.lanes):
+        total = even
+        if how.lanes == 4:
+            halves = taken.odd if lane % 2 else even
+            total = shift_right_unsigned(halves, 16) if lane > 1 else halves & 0xFFFF
+            total -= size << 7 if how.kind == INT8 else 0
+        average = _average(total, size, reciprocal, how.is_small)
+        out[lane] = clamp(average, bounds.low, bounds.high) if how.is_clamped else average
 
 
 def pool(
@@ -64,83 +117,55 @@ def pool(
     dst: UInt8Ptr,
     channels: int,
     depth: int,
-    in_height: int,
-    in_width: int,
-    out_height: int,
-    out_width: int,
-    height: int,
-    width: int,
-    stride_y: int,
-    stride_x: int,
-    top: int,
-    left: int,
-    low: int,
-    high: int,
-    kind: Static,
-    lanes: Static,
-    is_max: Static,
-    is_small: Static,
-    is_clamped: Static,
-    fixed_height: Static,
-    fixed_width: Static,
+    down: Axis,
+    across: Axis,
+    bounds: Bounds,
+    how: Pooling,
 ) -> None:
-    """Pool the first `channels` of the `depth` in each pixel. No window may lie wholly in the padding.
-
-    `lanes` is 1, or 4 for aligned bytes. `is_small` promises bytes, at most SMALL_WINDOW to a window, which a
-    packed average needs. `low` and `high` count only if `is_clamped`. The fixed sizes are zero, or those of a
-    window that never meets the padding, and is then written out.
-    """
-    out = typed(dst, kind)
-    pitch = in_width * depth
-    masks = (opaque(_TOP_BITS), opaque(_EVEN_BYTES)) if lanes == 4 else (0, 0)
-    count = fixed_height * fixed_width
-    reciprocal = (1 << 24) // (fixed_height * fixed_width) + 1 if fixed_width else 0
-    y = -top
-    for _ in range(out_height):
-        first_row = y if fixed_width else max(y, 0)
-        rows = min(y + height, in_height) - first_row
-        x = -left
-        for _ in range(out_width):
-            first_column = x if fixed_width else max(x, 0)
-            columns = min(x + width, in_width) - first_column
-            if not fixed_width and rows * columns != count:
+    """Pool the first `channels` of the `depth` in each pixel. No window may lie wholly in the padding."""
+    out = typed(dst, how.kind)
+    pitch = across.inputs * depth
+    masks = _Masks(opaque(_TOP_BITS), opaque(_EVEN_BYTES)) if how.lanes == 4 else _Masks(0, 0)
+    count = down.fixed * across.fixed
+    reciprocal = (1 << 24) // (down.fixed * across.fixed) + 1 if across.fixed else 0
+    y = -down.padding
+    for _ in range(down.outputs):
+        first_row = y if across.fixed else max(y, 0)
+        rows = min(y + down.size, down.inputs) - first_row
+        x = -across.padding
+        for _ in range(across.outputs):
+            first_column = x if across.fixed else max(x, 0)
+            columns = min(x + across.size, across.inputs) - first_column
+            if not across.fixed and rows * columns != count:
                 count = rows * columns
-                reciprocal = divide_unsigned(1 << 24, count) + 1 if is_small else 0
+                reciprocal = divide_unsigned(1 << 24, count) + 1 if how.is_small else 0
             runs, run = rows, columns * depth
             if run == pitch:
                 runs, run = 1, rows * run
-            corner = typed(src, kind) + (first_row * pitch + first_column * depth)
+            corner = typed(src, how.kind) + (first_row * pitch + first_column * depth)
             pixel_end = out + channels
             while out != pixel_end:
-                result, odd = (Int32Ptr(corner)[0] if lanes == 4 else corner[0]) if is_max else 0, 0
-                if fixed_width:
-                    for tap in unrolled(is_max, fixed_height * fixed_width):
-                        place = corner + (tap // fixed_width * pitch + tap % fixed_width * depth)
-                        result, odd = _taken(place, (result, odd), masks, kind, lanes, is_max)
+                taken = _Taken((Int32Ptr(corner)[0] if how.lanes == 4 else corner[0]) if how.is_max else 0, 0)
+                if across.fixed:
+                    for tap in unrolled(how.is_max, down.fixed * across.fixed):
+                        place = corner + (tap // across.fixed * pitch + tap % across.fixed * depth)
+                        taken = _take(place, taken, masks, how)
                 else:
                     place = corner
                     rows_end = corner + runs * pitch
                     while place != rows_end:
                         run_end = place + run
                         while place != run_end:
-                            result, odd = _taken(place, (result, odd), masks, kind, lanes, is_max)
+                            taken = _take(place, taken, masks, how)
                             place += depth
                         place += pitch - run
-                if is_max:
-                    _store_maximum(out, result, low, high, kind, lanes, is_clamped)
+                if how.is_max:
+                    _store_maximum(out, taken.result, bounds, how)
                 else:
-                    size = fixed_height * fixed_width if fixed_width else count
-                    result -= odd << 8
-                    for lane in unrolled(lanes):
-                        total = result
-                        if lanes == 4:
-                            halves = odd if lane % 2 else result
-                            total = shift_right_unsigned(halves, 16) if lane > 1 else halves & 0xFFFF
-                            total -= size << 7 if kind == INT8 else 0
-                        average = _average(total, size, reciprocal, is_small)
-                        out[lane] = clamp(average, low, high) if is_clamped else average
-                out += lanes
-                corner += lanes
+                    size = down.fixed * across.fixed if across.fixed else count
+                    _store_average(out, taken, size, reciprocal, bounds, how)
+                out += how.lanes
+                corner += how.lanes
             out += depth - channels
-            x += stride_x
-        y += stride_y
+            x += across.stride
+        y += down.stride

@@ -4,9 +4,8 @@ Each kernel gives `count` of the `inner` results, for each outer index. Sizes ar
 """
 
 from arenite.kernels.element_types import INT8, typed
-from arenite.kernels.fixed_point import clamp, rescale
-from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned, unrolled
-from arenite.kernels.wide import (
+from arenite.kernels.fixed_point import clamp
+from arenite.kernels.int64 import (
     add_wide,
     is_less_wide,
     load_wide,
@@ -15,6 +14,8 @@ from arenite.kernels.wide import (
     rescale_wide,
     store_wide,
 )
+from arenite.kernels.lang import Int32Ptr, Static, UInt8Ptr, shift_right_unsigned, unrolled
+from arenite.kernels.operands import Output, stored
 
 SUM, PRODUCT, MAXIMUM, MINIMUM = 0, 1, 2, 3
 _LANES = 0x00FF00FF
@@ -114,11 +115,7 @@ def sum_rescaled(
     inner: int,
     count: int,
     bias: int,
-    multiplier: int,
-    shift: int,
-    zero_point: int,
-    low: int,
-    high: int,
+    output: Output,
     kind: Static,
 ) -> None:
     block = typed(src, kind)
@@ -133,7 +130,7 @@ def sum_rescaled(
                 value += inner
                 if value == end:
                     break
-            out[i] = clamp(rescale(total, multiplier, shift) + zero_point, low, high)
+            out[i] = stored(total, output)
         block += length * inner
         out += inner
 
@@ -146,11 +143,7 @@ def sum_rescaled_by_words(
     inner: int,
     count: int,
     bias: int,
-    multiplier: int,
-    shift: int,
-    zero_point: int,
-    low: int,
-    high: int,
+    output: Output,
     kind: Static,
 ) -> None:
     """`sum_rescaled` for bytes, where `inner` and `count` are multiples of 4: two sums share a register."""
@@ -180,7 +173,7 @@ def sum_rescaled_by_words(
                 totals[2] += shift_right_unsigned(even, 16)
                 totals[3] += shift_right_unsigned(odd, 16)
             for lane in range(4):
-                dst[i + lane] = clamp(rescale(totals[0], multiplier, shift) + zero_point, low, high)
+                dst[i + lane] = stored(totals[0], output)
                 for later in unrolled(3):
                     totals[later] = totals[later + 1]
         src += length * inner
@@ -195,11 +188,7 @@ def product_rescaled(
     inner: int,
     count: int,
     input_zero_point: int,
-    multiplier: int,
-    shift: int,
-    zero_point: int,
-    low: int,
-    high: int,
+    output: Output,
     kind: Static,
 ) -> None:
     """Rescales after each factor, and once more at the end, so that the product stays within a word."""
@@ -210,7 +199,9 @@ def product_rescaled(
             total = block[i] - input_zero_point
             for step in range(1, length + 1):
                 factor = block[i + step * inner] - input_zero_point if step < length else 1
-                total = rescale_wide(multiply_long(total, factor), multiplier, shift)
-            out[i] = clamp(total + zero_point, low, high)
+                total = rescale_wide(
+                    multiply_long(total, factor), output.factor.multiplier, output.factor.shift
+                )
+            out[i] = clamp(total + output.zero_point, output.low, output.high)
         block += length * inner
         out += inner

@@ -161,7 +161,7 @@ def test_the_older_select_does_not_broadcast():
         ("ADD", tensor([3], "int32"), tensor([3], "int32"), tensor([4], "int32"), "its inputs give [3]"),
         ("ADD", tensor([3], "int8", 1.0), tensor([3], "int8", 1.0), tensor([3], "int8", 1e-7), "2^-19"),
         ("ADD", tensor([3], "int8", 1.0), tensor([3], "int16", 1.0), tensor([3], "int8", 1.0), "int8, int16"),
-        ("MUL", tensor([3], "int8", 0.0), tensor([3], "int8", 1.0), tensor([3], "int8", 1.0), "the scale 0"),
+        ("ADD", tensor([3], "int8", 0.0), tensor([3], "int8", 1.0), tensor([3], "int8", 1.0), "the scale 0"),
         ("MUL", tensor([3], "float32"), tensor([3], "float32"), tensor([3], "float32"), "no table"),
         ("DIV", tensor([2], "int32"), constant([1, 0]), tensor([2], "int32"), "holds a zero"),
         ("LESS", tensor([2], "int8", 0.1), tensor([2], "int8"), tensor([2], "bool"), "has no scale"),

@@ -75,7 +75,7 @@ def test_the_root_of_a_negative_number_raises(kind, dtype):
 @pytest.mark.parametrize(
     ("kind", "x", "y", "words"),
     [
-        ("RELU", ("int8", 0.0), ("int8", 0.1), "has the scale 0"),
+        ("RELU", ("int8", 0.1), ("int8", 0.0), "has the scale 0"),
         ("RELU", ("int8", float("nan")), ("int8", 0.1), "has the scale nan"),
         ("RELU", ("int8", None), ("int8", 0.1), "has no scale"),
         ("RELU", ("int16", 1e20), ("int16", 1e-20), "rescaling factor"),

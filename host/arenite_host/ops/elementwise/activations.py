@@ -52,7 +52,7 @@ def _rectifier(
         ["T=int8|uint8|int16|float32: T -> T"],
         lambda op, x: in_float(op, x) if op.output.is_float else slopes(op).apply(x),
         lambda op, ctx: slopes(op).lower(ctx, op.input(0), op.output),
-        [rules.quantised(0), gentle(slopes)],
+        [rules.quantised(0) if kind == "RELU6" else rules.quantised_or_zero(0), gentle(slopes)],
     )
 
 
@@ -96,6 +96,8 @@ def _hard_swish(op: Operator, x: Array) -> Array:
     return saturate(steps.astype(np.int16), op.output.dtype)
 
 
+_SCALED = rules.quantised_or_zero(0)
+
 DEFINITIONS = [
     _rectifier("RELU", _relu, lambda _op, x: clamp_float(x, 0, np.inf)),
     pointwise(
@@ -130,15 +132,7 @@ DEFINITIONS = [
         ["T=int8|int16|int32|float32: T -> T"],
         lambda op, x: np.abs(x) if _is_plain(op) else _magnitude(op).apply(x),
         _lower_abs,
-        [
-            rules.tensor_rule(
-                "a quantised input and its output have one positive scale each",
-                lambda op: [] if _is_plain(op) else [op.input(0), op.output],
-                rules.quantisation_fault,
-                rules.QUANTISE_AGAIN,
-            ),
-            gentle(_magnitude),
-        ],
+        [replace(_SCALED, find=lambda op: None if _is_plain(op) else _SCALED.find(op)), gentle(_magnitude)],
     ),
     pointwise(
         "NEG",

@@ -116,7 +116,8 @@ _SUM_RULES = [
         "the output's scale is above 2^-19 of each input's, or 2^-14 for int16", _output_factor, 0, 1
     ),
 ]
-_PRODUCT_RULES = [*_SCALED, rules.symmetric_int16(0, 1), shiftable(_output_factor)]
+_FACTORS = rules.quantised_or_zero(0, 1)
+_PRODUCT_RULES = [rules.symmetric_int16(0, 1), shiftable(_output_factor)]
 
 
 def _define(
@@ -151,6 +152,7 @@ DEFINITIONS = [
         [
             rules.FUSED_ACTIVATION,
             Rule("uint32 has no fused activation", _find_unsigned_activation),
+            _FACTORS,
             *_PRODUCT_RULES,
         ],
     ),
@@ -178,7 +180,7 @@ DEFINITIONS = [
             integers.SQUARED_DIFFERENCE,
             (pairs.add, pairs.lower_squared_difference),
         ),
-        _PRODUCT_RULES,
+        [*_SCALED, *_PRODUCT_RULES],
     ),
     _define("MAXIMUM", _EVERY_TYPE, _Arithmetic(lambda a, b: np.where(a > b, a, b), integers.MAXIMUM)),
     _define("MINIMUM", _EVERY_TYPE, _Arithmetic(lambda a, b: np.where(a < b, a, b), integers.MINIMUM)),
@@ -189,6 +191,6 @@ DEFINITIONS = [
         ["T=int8|uint8|float32: T, T -> T", "int16, int8 -> int16"],
         _prelu,
         pairs.lower_multiply,
-        [*_SCALED, shiftable(_prelu_factors)],
+        [_FACTORS, shiftable(_prelu_factors)],
     ),
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arenite.kernels import convert
-from arenite.kernels.soft_float import MAGNITUDE
+from arenite.kernels.float32 import MAGNITUDE
 from arenite_host.graph.graph import Array, Operator
 from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.definition import Definition

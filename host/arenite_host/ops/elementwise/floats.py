@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE
+from arenite.kernels.float32 import INFINITY, MAGNITUDE
 from arenite_host.graph.graph import Array, Shape, Tensor
 from arenite_host.graph.quantisation import ACTIVATION_BOUNDS, round_half_away
 from arenite_host.ops.arithmetic import INT32_MIN, saturate, widen, wrap
@@ -48,7 +48,7 @@ def bits_of(value: float) -> int:
 def least_keys(shape: Shape, is_reached: Function, flips: ArrayLike = 0) -> Array:
     """For tests that each hold from some key upward, that key: one past infinity's if it never holds.
 
-    A float's key is `soft_float.ordered` of its bits, inverted where `flips` is -1.
+    A float's key is `float32.ordered` of its bits, inverted where `flips` is -1.
     """
     below, above = np.full(shape, ~INFINITY - 1), np.full(shape, INFINITY + 1)
     while (is_open := above - below > 1).any():

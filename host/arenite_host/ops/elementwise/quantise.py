@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from arenite.kernels import convert
+from arenite.kernels.operands import Bounds
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import dequantise, quantise, round_half_away
 from arenite_host.ops import rules
@@ -16,6 +17,7 @@ from arenite_host.ops.elementwise.floats import bits_of, least_keys, scale_of, s
 from arenite_host.ops.elementwise.slopes import Slopes, gentle
 from arenite_host.ops.elementwise.table import WORTH_A_TABLE, by_table_or, lower_by_table
 from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.program.program import Argument
 
 
 def _requantising(op: Operator) -> Slopes:
@@ -32,23 +34,23 @@ def _quantise(op: Operator, x: Array) -> Array:
 def _lower_from_float(ctx: Lowering, x: Tensor, y: Tensor) -> None:
     low, high = limits(y.dtype)
     limit = int(least_keys((1,), lambda real: real / scale_of(y) >= 2.0**31)[0])
-    arguments = {"low": low, "limit": limit, "overflow": int(store_steps(np.array(np.inf), y))}
+    arguments: dict[str, Argument] = {"limit": limit, "overflow": int(store_steps(np.array(np.inf), y))}
     if y.dtype.itemsize == 1 and y.size >= WORTH_A_TABLE:
         levels = np.arange(low, high + 1)
         thresholds = least_keys((256,), lambda real: quantise(real, y.scale, y.zero_point, y.dtype) >= levels)
         ctx.pointwise(
-            convert.quantise_by_search, y, {"src": x}, 60, thresholds=array_constant(thresholds), **arguments
+            convert.quantise_by_search,
+            y,
+            {"src": x},
+            60,
+            thresholds=array_constant(thresholds),
+            low=low,
+            **arguments,
         )
     else:
         fraction, power = math.frexp(y.scale)
-        arguments |= {
-            "reciprocal": min(int(2**31 / fraction), 2**32 - 1),
-            "bias": power + 7,
-            "width": y.dtype.itemsize,
-            "scale": bits_of(y.scale),
-            "zero_point": y.zero_point,
-            "high": high,
-        }
+        arguments["by"] = convert.Divisor(bits_of(y.scale), min(int(2**31 / fraction), 2**32 - 1), power + 7)
+        arguments |= {"width": y.dtype.itemsize, "zero_point": y.zero_point, "bounds": Bounds(low, high)}
         ctx.pointwise(convert.quantise_by_division, y, {"src": x}, 300, **arguments)
 
 
@@ -72,12 +74,7 @@ def _lower_dequantise(op: Operator, ctx: Lowering) -> None:
         ctx.pointwise(convert.dequantise, op.output, {"src": x}, 100, **arguments)
 
 
-_SCALED = rules.tensor_rule(
-    "each integer tensor has one positive scale, and a zero point within its type",
-    lambda op: [tensor for tensor in rules.operands(op, None) if not tensor.is_float],
-    rules.quantisation_fault,
-    rules.QUANTISE_AGAIN,
-)
+_SCALED = rules.quantised_or_zero(0, types=("int8", "uint8", "int16", "int32"))
 
 DEFINITIONS = [
     Definition(

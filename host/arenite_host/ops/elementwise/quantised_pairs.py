@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenite.kernels import binary
+from arenite.kernels import binary, intrinsics
 from arenite.kernels.operands import Bounds, Factor, Output
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import output_range, quantise_multiplier
@@ -109,11 +109,6 @@ def divide(op: Operator, a: Array, b: Array) -> Array:
     return _stored(op, np.where(right == right % 32, rounding_shift_right(quotient, right % 32), overshot))
 
 
-def multiplier_arguments(factor: float, prefix: str = "") -> dict[str, int]:
-    multiplier, shift = quantise_multiplier(factor)
-    return {f"{prefix}multiplier": multiplier, f"{prefix}shift": shift}
-
-
 def factor_of(real: float) -> Factor:
     return Factor(*quantise_multiplier(real))
 
@@ -127,7 +122,7 @@ def _lower(op: Operator, ctx: Lowering, kernel: Kernel, work_each: int, **argume
     sources = {"a": op.input(0), "b": op.input(1)}
     for name, x in sources.items():
         arguments |= {f"{name}.kind": element_kind(x.dtype), f"{name}.zero_point": x.zero_point}
-    work_each *= 1 if ctx.target.has_long_multiply else 2
+    work_each *= 1 if ctx.target.cpu.has(intrinsics.multiply_high) else 2
     lower_broadcast(ctx, kernel, op.output, sources, work_each, **arguments)
 
 
@@ -167,8 +162,9 @@ def lower_add(op: Operator, ctx: Lowering) -> None:
         lower_sum(op, ctx)
         return
     low, high = output_range(op)
-    # A Cortex-M0 takes five instructions and two branches to clamp.
-    longer = with_clamp_table(tables, low, high) if ctx.target.family == "thumb1" else None
+    # With no select, and no registers for its bounds, a clamp takes five instructions and two branches.
+    is_slow = not ctx.target.cpu.has_select and ctx.target.cpu.registers <= 8
+    longer = with_clamp_table(tables, low, high) if is_slow else None
     stored = array_constant(tables if longer is None else longer)
     clamping: dict[str, Argument] = {"bounds": Bounds(low, high), "clamps_by_table": int(longer is not None)}
     sources = {"a": op.input(0), "b": op.input(1)}

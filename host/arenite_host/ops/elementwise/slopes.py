@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenite.kernels.convert import requantise
+from arenite.kernels.convert import Line, requantise
+from arenite.kernels.operands import Output
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import quantise_multiplier
 from arenite_host.ops.arithmetic import limits, rescale, widen, wrap
 from arenite_host.ops.definition import Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.conditions import shiftable
-from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
+from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.lowering import Lowering
 
 
@@ -40,15 +41,18 @@ class Slopes:
         return np.asarray(np.clip(wrap(np.where(steps < 0, below, above) + self.zero_point), *self.bounds))
 
     def lower(self, ctx: Lowering, x: Tensor, y: Tensor) -> None:
-        arguments = {
-            "kind": element_kind(x.dtype),
-            "width": y.dtype.itemsize,
-            "low": self.bounds[0],
-            "high": self.bounds[1],
-        }
-        arguments |= {"input_zero": self.input_zero, "left": self.left, "zero_point": self.zero_point}
-        arguments |= multiplier_arguments(self.positive) | multiplier_arguments(self.negative, "negative_")
-        ctx.pointwise(requantise, y, {"src": x}, 60, negative_sign=self.negative_sign, **arguments)
+        line = Line(self.input_zero, self.left, factor_of(self.negative), self.negative_sign)
+        output = Output(factor_of(self.positive), self.zero_point, *self.bounds)
+        ctx.pointwise(
+            requantise,
+            y,
+            {"src": x},
+            60,
+            kind=element_kind(x.dtype),
+            width=y.dtype.itemsize,
+            line=line,
+            output=output,
+        )
 
 
 def gentle(slopes: Callable[[Operator], Slopes]) -> Rule:

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from arenite.kernels.movement import Loop
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.movement.common import INDEX, integers, one_for_each_axis, view_definition
 from arenite_host.ops.movement.gather import byte_strides, gather_calls, index_fault, locate, require_indices
-from arenite_host.ops.movement.strided import Loop, outer_offsets, rearrange, widest_unit
+from arenite_host.ops.movement.strided import outer_offsets, rearrange, widest_unit
 from arenite_host.ops.rules import constant_input, describe, input_rank
 from arenite_host.program.memory import Access
 

@@ -7,26 +7,20 @@ Only the views' offsets and strides are ever looked at.
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from arenite.kernels import basic, movement
+from arenite.kernels.movement import Loop
 from arenite_host.graph.graph import Array, Shape, Tensor
 from arenite_host.ops.lowering import Lowering, copy_call, even_rows
 from arenite_host.program.memory import WORD, Access, Buffer
 from arenite_host.program.program import Argument, Call, RowLayer, Rows
 
-_KERNEL_LOOPS = 4
+_KERNEL_LOOPS = ("moves", "rows", "planes", "blocks")
 _MIN_ROW_BYTES = 32
 _MAX_ROWS = 1024
-
-
-class Loop(NamedTuple):
-    length: int
-    src_step: int
-    dst_step: int
 
 
 class Layout:
@@ -63,7 +57,7 @@ def _merged(loops: Sequence[Loop]) -> list[Loop]:
     for loop in loops[1:]:
         last = merged[-1]
         if (loop.src_step, loop.dst_step) == (last.length * last.src_step, last.length * last.dst_step):
-            merged[-1] = last._replace(length=last.length * loop.length)
+            merged[-1] = replace(last, length=last.length * loop.length)
         elif loop.length > 1:
             merged.append(loop)
     return merged
@@ -100,14 +94,13 @@ def _strided_calls(src: Access, src_start: int, dst: Access, dst_start: int, loo
         outer.insert(0, Loop(units // burst, unit * burst, unit * burst))
     # The longest loops go to the kernel, and the very longest innermost, where a turn costs least.
     outer.sort(key=lambda loop: -loop.length)
-    inside, outside = outer[:_KERNEL_LOOPS], outer[_KERNEL_LOOPS:]
+    inside, outside = outer[: len(_KERNEL_LOOPS)], outer[len(_KERNEL_LOOPS) :]
     before, after = _reach([Loop(unit * burst, 1, 1), *inside])
     written = unit * burst + sum((loop.length - 1) * loop.dst_step for loop in inside)
     turns = math.prod(loop.length for loop in inside)
     work = turns * (4 + 2 * burst) + 12 * turns // inside[0].length + 80
     arguments: dict[str, Argument] = {"first": before, "unit": unit, "burst": burst}
-    for level, loop in enumerate(inside + [Loop(1, 0, 0)] * (_KERNEL_LOOPS - len(inside))):
-        arguments |= dict(zip((f"count{level}", f"src_step{level}", f"dst_step{level}"), loop, strict=True))
+    arguments |= dict.fromkeys(_KERNEL_LOOPS, Loop(1, 0, 0)) | dict(zip(_KERNEL_LOOPS, inside, strict=False))
     return [
         Call(
             movement.copy_strided,

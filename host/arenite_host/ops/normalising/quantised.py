@@ -18,7 +18,7 @@ from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.elementwise import fixed_functions
 from arenite_host.ops.elementwise.conditions import factors_within, first_shape
 from arenite_host.ops.elementwise.floats import exp
-from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
+from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.runs import lower_last_axis
 from arenite_host.ops.elementwise.sampling import int16_span, interpolation_table
 from arenite_host.ops.lowering import Lowering, array_constant
@@ -51,7 +51,10 @@ def _exponentials(op: Operator, steps: Array) -> Array:
 def _byte_arguments(op: Operator) -> dict[str, Argument]:
     powers = _exponentials(op, -np.arange(256))
     powers = np.append(powers[powers >= _NEGLIGIBLE], 0)[:256]
-    return {"flip": _flip(op), "powers": array_constant(powers.astype(np.int32)), "last": powers.size - 1}
+    return {
+        "flip": _flip(op),
+        "powers": {"table": array_constant(powers.astype(np.int32)), "last": powers.size - 1},
+    }
 
 
 def _flip(op: Operator) -> int:
@@ -70,8 +73,8 @@ def _int16_tables() -> tuple[Array, Array]:
 def _lower_softmax(op: Operator, ctx: Lowering) -> None:
     if op.input(0).dtype == np.int16:
         powers, inverses = map(array_constant, _int16_tables())
-        scaling = multiplier_arguments(_input_factor(op))
-        lower_last_axis(op, ctx, kernels.softmax_16, 120, powers=powers, inverses=inverses, **scaling)
+        factor = factor_of(_input_factor(op))
+        lower_last_axis(op, ctx, kernels.softmax_16, 120, powers=powers, inverses=inverses, factor=factor)
     else:
         lower_last_axis(
             op, ctx, kernels.softmax_8, 120, width=op.output.dtype.itemsize, **_byte_arguments(op)
@@ -87,7 +90,7 @@ def _lower_log_softmax(op: Operator, ctx: Lowering) -> None:
     if op.output.is_float:
         float_log_softmax.lower(op, ctx)
         return
-    scaling = multiplier_arguments(_input_factor(op)) | multiplier_arguments(_back_factor(op), "back_")
+    scaling = {"to_q5": factor_of(_input_factor(op)), "back": factor_of(_back_factor(op))}
     lower_last_axis(op, ctx, kernels.log_softmax_8, 150, radius=_radius(op), **scaling, **_byte_arguments(op))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from arenite.kernels import pooling
+from arenite.kernels.operands import Bounds
 from arenite_host.graph.graph import Operator, Tensor
 from arenite_host.graph.quantisation import output_range
 from arenite_host.ops.arithmetic import limits
@@ -21,7 +22,7 @@ from arenite_host.ops.rules import (
     tensor_rule,
 )
 from arenite_host.program.memory import WORD, Access
-from arenite_host.program.program import Call, Channels, RowLayer
+from arenite_host.program.program import Argument, Call, Channels, RowLayer
 
 _LARGEST_AVERAGE = 2**16 - 1
 _MOST_WRITTEN_OUT = 9
@@ -45,34 +46,24 @@ def _add_layer(op: Operator, ctx: Lowering, src: Access, dst: Access) -> None:
     lanes = WORD if width == 1 and w.in_channels % WORD == 0 and (is_max or is_small) else 1
     bands = Bands(w, src, dst, 1)
     work_each = _window_size(w) * (6 if lanes == 1 else 4) + (10 if is_max else 30)
-    fixed = {
+    fixed_height, fixed_width = _written_out(w)
+    fixed: dict[str, Argument] = {
         "depth": w.in_channels,
-        "in_width": w.in_width,
-        "out_width": w.out_width,
-        "height": w.height,
-        "width": w.width,
-        "stride_y": w.stride_y,
-        "stride_x": w.stride_x,
-        "left": w.left,
-        "low": low,
-        "high": high,
-        "kind": element_kind(dtype),
-        "lanes": lanes,
-        "is_max": int(is_max),
-        "is_small": int(is_small),
-        "is_clamped": int((low, high) != limits(dtype)),
-        **dict(zip(("fixed_height", "fixed_width"), _written_out(w), strict=True)),
+        "across": pooling.Axis(w.in_width, w.out_width, w.width, w.stride_x, w.left, fixed_width),
+        "bounds": Bounds(low, high),
+        "how": pooling.Pooling(
+            element_kind(dtype), lanes, int(is_max), int(is_small), int((low, high) != limits(dtype))
+        ),
     }
 
     def emit(rows: range, channels: range) -> list[Call]:
         read, present, skipped = bands.read(rows), bands.in_rows(rows), channels.start * width
-        arguments: dict[str, Access | int] = {
+        top = present.start - bands.reach(rows).start
+        arguments: dict[str, Argument] = {
             "src": read.part(skipped, read.size - skipped),
             "dst": of_channels(bands.written(rows), w.in_channels * width, skipped, channels.stop * width),
             "channels": len(channels),
-            "in_height": len(present),
-            "out_height": len(rows),
-            "top": present.start - bands.reach(rows).start,
+            "down": pooling.Axis(len(present), len(rows), w.height, w.stride_y, top, fixed_height),
         }
         return [
             Call(pooling.pool, {**arguments, **fixed}, len(rows) * w.out_width * len(channels) * work_each)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from arenite.kernels import recurrent
+from arenite.kernels import intrinsics, recurrent
 from arenite_host.graph.graph import Operator, Shape
 from arenite_host.graph.quantisation import quantise_multiplier
 from arenite_host.ops.arithmetic import limits, widen
@@ -66,7 +66,9 @@ def _lower(op: Operator, ctx: Lowering) -> None:
                 zero_point=op.output.zero_point,
                 kind=element_kind(memory.dtype),
                 block=block,
-                is_packed=int(ctx.target.has_dsp and block * memory.dtype.itemsize % WORD == 0),
+                is_packed=int(
+                    ctx.target.cpu.has(intrinsics.smlad) and block * memory.dtype.itemsize % WORD == 0
+                ),
             )
 
 

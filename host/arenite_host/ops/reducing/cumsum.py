@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 
-from arenite.kernels.cumsum import cumsum
+from arenite.kernels.cumsum import Order, cumsum
+from arenite.kernels.operands import Output
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.types import type_name
 from arenite_host.ops import rules
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.conditions import first_shape
-from arenite_host.ops.elementwise.quantised_pairs import multiplier_arguments
+from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.runs import check_values
 from arenite_host.ops.elementwise.sums import OFFSET_NOTE, SUM_RULES, sum_factor
 from arenite_host.ops.lowering import Lowering, array_constant
-from arenite_host.program.program import Call
+from arenite_host.program.program import Argument, Call
 
 _ELEMENTS_A_CALL = 4096
 
@@ -50,11 +51,14 @@ def _lower_cumsum(op: Operator, ctx: Lowering) -> None:
     if not axis.is_constant:
         check_values(ctx, axis, -x.rank, x.rank - 1, _bad_axis(op), allowed=True)
     input_zero, zero_point = (x.zero_point, y.zero_point) if x.dtype == np.int8 else (0, 0)
-    arguments = {"rank": x.rank, "kind": element_kind(x.dtype), "is_float": int(x.is_float)}
-    arguments |= {"is_exclusive": int(op.options["exclusive"]), "is_reversed": int(op.options["reverse"])}
-    arguments |= {"input_zero": input_zero, "zero_point": zero_point} | multiplier_arguments(
-        sum(sum_factor(op))
-    )
+    arguments: dict[str, Argument] = {
+        "rank": x.rank,
+        "kind": element_kind(x.dtype),
+        "is_float": int(x.is_float),
+        "order": Order(int(op.options["exclusive"]), int(op.options["reverse"])),
+        "input_zero": input_zero,
+        "output": Output(factor_of(sum(sum_factor(op))), zero_point, -128, 127),
+    }
     parts = min(-(-x.size // _ELEMENTS_A_CALL), x.size // min(x.shape)) if x.size else 0
     for part in range(parts):
         accesses = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arenite.kernels import reduce as kernels
+from arenite.kernels.operands import Factor, Output
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.graph.quantisation import quantise, quantise_multiplier
 from arenite_host.ops.arithmetic import limits, wrap
@@ -16,8 +17,15 @@ from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.movement.axes import AXES_IN_RANGE, Axes, lower_each, possible_axes, resolve_axes
 from arenite_host.ops.movement.common import INDEX, pieces, single_value
 from arenite_host.ops.movement.strided import assemble_over, rearrange
-from arenite_host.ops.rules import QUANTISE_AGAIN, describe, is_narrow, quantised, same_quantisation
-from arenite_host.program.program import Kernel
+from arenite_host.ops.rules import (
+    QUANTISE_AGAIN,
+    describe,
+    is_narrow,
+    quantised,
+    quantised_or_zero,
+    same_quantisation,
+)
+from arenite_host.program.program import Argument, Kernel
 
 _WORK_EACH = 6
 _WORK_EACH_RESULT = 40
@@ -28,7 +36,7 @@ class _Plan:
     """A kernel of `arenite.kernels.reduce`, with the arguments that are its own."""
 
     kernel: Kernel
-    arguments: dict[str, int] = field(default_factory=dict)
+    arguments: dict[str, Argument] = field(default_factory=dict)
     lanes: int = 1
 
 
@@ -132,16 +140,8 @@ def _plain(operation: int) -> Callable[[Operator, int, int], _Plan]:
     return plan
 
 
-def _output_arguments(y: Tensor, multiplier: int, shift: int) -> dict[str, int]:
-    low, high = limits(y.dtype)
-    return {
-        "multiplier": multiplier,
-        "shift": shift,
-        "zero_point": y.zero_point,
-        "low": low,
-        "high": high,
-        "kind": _kind(y),
-    }
+def _output_arguments(y: Tensor, multiplier: int, shift: int) -> dict[str, Argument]:
+    return {"output": Output(Factor(multiplier, shift), y.zero_point, *limits(y.dtype)), "kind": _kind(y)}
 
 
 def _sum_multiplier(op: Operator, length: int) -> tuple[int, int]:
@@ -201,7 +201,7 @@ def _plan_search(op: Operator, _length: int, _inner: int) -> _Plan:
 
 _ORDERED = ["T=int8|uint8|int16|int32|int64: T, int32 -> T"]
 _SEARCHED = [f"int8|uint8|int32|bool, {INDEX} -> {INDEX}"]
-_SUM_RULES = [quantised(0), _gain_rule(_sum_multiplier, 30)]
+_SUM_RULES = [quantised_or_zero(0), _gain_rule(_sum_multiplier, 30)]
 
 DEFINITIONS = [
     _definition("MEAN", ["T=int8|uint8|int16: T, int32 -> T"], None, _plan_sum, _SUM_RULES),

@@ -1,7 +1,5 @@
 """The operators that keep a stretch of a stream: Framer, Stacker, Delay, OverlapAdd and CIRCULAR_BUFFER."""
 
-from dataclasses import asdict, dataclass
-
 import numpy as np
 
 from arenite.kernels import framing
@@ -18,32 +16,21 @@ _UNSTRIDED_SLOTS = (5, 13, 25)
 """Without options, TFLite Micro takes any other circular buffer to have cycles_max 2."""
 
 
-@dataclass(frozen=True)
-class _Slide:
-    """The arguments of the same names of `framing.slide`, for each stream in the input."""
-
-    frames: int
-    size: int
-    step: int
-    taken: int
-    lead_in: int = 0
-    needed: int = 1
-    period: int = 1
-
-
-def _slide_of(op: Operator) -> _Slide:
+def _slide_of(op: Operator) -> framing.Slide:
     options, length = op.options, op.input(0).shape[-1]
     if op.kind == f"{PREFIX}Delay":
-        return _Slide(1, options["delay_length"] + length, length, length)
+        return framing.Slide(1, options["delay_length"] + length, length, length)
     if op.kind == f"{PREFIX}Framer":
         size, step = options["frame_size"], options["frame_step"]
         needed = 1 if options["prefill"] else -(-size // step)
-        return _Slide(length // step, max(size, needed * step), step, size, needed=needed)
+        return framing.Slide(length // step, max(size, needed * step), step, size, needed=needed)
     if op.kind == f"{PREFIX}Stacker":
         before = options["stacker_left_context"]
         count = before + 1 + options["stacker_right_context"]
-        return _Slide(1, count * length, length, count * length, before, count, options["stacker_step"])
-    return _Slide(1, op.output.size, op.input(0).size, op.output.size)
+        return framing.Slide(
+            1, count * length, length, count * length, before, count, options["stacker_step"]
+        )
+    return framing.Slide(1, op.output.size, op.input(0).size, op.output.size)
 
 
 def _lower_slide(op: Operator, ctx: Lowering) -> None:
@@ -62,7 +49,7 @@ def _lower_slide(op: Operator, ctx: Lowering) -> None:
             8 * slide.frames * (slide.size + slide.taken),
             **{name: share(whole, stream, streams) for name, whole in tensors.items()},
             valid=ctx.write(op.outputs[1]) if len(op.outputs) > 1 else ctx.scratch(1),
-            **asdict(slide),
+            by=slide,
             kind=element_kind(x.dtype),
         )
     if held:
