@@ -48,7 +48,7 @@ def make_parser() -> ArgumentParser:
     _on_a_board(command("bench", "time a model, and each of its layers, on a board", "MODEL"))
     _test(command("test", "run a regression suite on one or more boards", "SUITE.toml"))
     _compile(command("compile", "write a folder for mpremote cp or mip install", "MODEL --target T -o DIR"))
-    _quantize(command("quantize", "turn a float model into an int8 one", "FLOAT_MODEL -i INPUTS -o MODEL"))
+    _quantize(command("quantize", "turn a float model into an integer one", "FLOAT_MODEL -i INPUTS -o MODEL"))
     _simulate(command("simulate", "run a board's script on this computer", "SCRIPT MODEL...", has_json=False))
     _emulate(command("emulate", "start an emulated board, and print its port", "BOARD", has_json=False))
     options.board(command("boards", "list boards, with their free memory and models", ""), None)
@@ -122,6 +122,17 @@ def _compile(parser: ArgumentParser) -> None:
 def _quantize(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="FLOAT_MODEL")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the .tflite file to write")
+    add = parser.add_argument
+    add(
+        "--precision",
+        type=str.lower,
+        choices=["auto", "int8", "16x8"],
+        default="auto",
+        help="of activations (default: the cheapest that agrees with the float model)",
+    )
+    add("--test", action="extend", nargs="+", metavar="PATH", help="judge on these, not on held-back samples")
+    add("--labels", metavar="FILE", help="the names of the classes, one a line")
+    add("--truth", metavar="FILE", help="the true class of each sample that is judged")
     options.samples(parser, can_be_random=False)
 
 
