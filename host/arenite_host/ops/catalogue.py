@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from arenite_host.graph import limits
 from arenite_host.ops.registry import definitions
 from arenite_host.ops.unsupported import OMITTED
+from arenite_host.plugins import plugins
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ _INTRODUCTION = """\
 
 Arenite runs these {count} operators, in integer instructions only. `arenite ops` prints the same list.
 A model that breaks a condition is refused before anything is compiled, with every problem listed.
+A package of your own can [add an operator](extending.md).
 
 Results equal TFLite Micro's reference kernels byte for byte. For a type or rank that TFLite Micro lacks,
 they equal LiteRT's reference kernels (`BUILTIN_REF`). An operator's notes give any exception.
@@ -103,7 +105,7 @@ def _operator_row(entry: SupportedOperator) -> str:
 
 
 def operator_page() -> str:
-    entries = list_operators()
+    entries = [entry for entry in list_operators() if entry.name not in plugins()]
     omitted = [_row(kind, *texts) for kind, texts in OMITTED.items()]
     sections = [
         _INTRODUCTION.format(count=len(entries)),

@@ -58,7 +58,10 @@ def missing_operator_fix(kind: str) -> str:
         return (
             "This is a TensorFlow operator. Convert without SELECT_TF_OPS, replacing the layer that needs it."
         )
-    return "Replace the layer, or cut the model there and do that step in your own code."
+    return (
+        "Replace the layer, or cut the model there and do that step in your own code. "
+        "Or install a plug-in that adds it (docs/extending.md)."
+    )
 
 
 def wrong_types_fix(op: Operator) -> str:

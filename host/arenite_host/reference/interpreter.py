@@ -12,6 +12,7 @@ import numpy as np
 
 from arenite_host.errors import InputError, ModelError
 from arenite_host.graph.graph import Array, Graph, Operator, Tensor
+from arenite_host.plugins import plugins
 
 References = dict[str, Callable[..., Any]]
 """`function(op, *inputs)` gives the output array, or a list of them. An absent input is None, or left off."""
@@ -28,7 +29,8 @@ class Stateful:
 def references() -> dict[str, Callable[..., Any] | Stateful]:
     modules = pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}.")
     offers = (getattr(importlib.import_module(module.name), "REFERENCES", {}) for module in modules)
-    return {kind: function for offer in offers for kind, function in offer.items()}
+    added = {kind: plugin.reference for kind, plugin in plugins().items()}
+    return {kind: function for offer in (added, *offers) for kind, function in offer.items()}
 
 
 class State:
