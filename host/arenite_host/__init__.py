@@ -29,11 +29,13 @@ if TYPE_CHECKING:
     from arenite_host.inputs.random import random_samples
     from arenite_host.inputs.samples import Samples, load_samples
     from arenite_host.ops.catalogue import list_operators
+    from arenite_host.plugins import CustomOperator
     from arenite_host.quantizer.quantizing import quantize
 
 _HOMES = {
     "Board": "boards.board",
     "Build": "api.building",
+    "CustomOperator": "plugins",
     "Emulator": "boards.emulated",
     "ModelFile": "inputs.model_file",
     "Samples": "inputs.samples",
@@ -63,6 +65,7 @@ __all__ = [
     "Board",
     "BoardError",
     "Build",
+    "CustomOperator",
     "Emulator",
     "InputError",
     "LinkError",

@@ -6,8 +6,10 @@ import linecache
 from collections.abc import Callable
 from typing import Any
 
+from arenite_host.errors import UsageError
 
-class KernelError(Exception):
+
+class KernelError(UsageError):
     """A kernel steps outside the kernel language. The message starts with its file and line."""
 
 

@@ -15,6 +15,7 @@ from arenite_host.cache import cache_dir
 from arenite_host.compiler.budget import Limits
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.graph.graph import Graph
+from arenite_host.plugins import uses_plugins
 from arenite_host.program.target import Target
 
 _LOADING_BYTES = 4096
@@ -83,6 +84,8 @@ def compile_to_fit(
     limits = Limits(min(available, default=None), largest_block, spend=ram is not None)
     compilation = Compilation(graph, target, labels, watch_for(trace, profile))
     model = compilation.within(limits, [weights] if weights else ["resident", "paged"])
+    if uses_plugins(graph):  # What a plug-in gives may depend on any file, so no key can vouch for it.
+        return model
     with contextlib.suppress(OSError):  # A full disk, or another process tidying too, is no reason to fail.
         _store(path, model)
     return model
