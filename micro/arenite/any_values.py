@@ -44,7 +44,7 @@ def _write_piece(model: "Model", index: int, piece: "list[Any]", at: int) -> Non
     if entries and entries[index]:
         from arenite.real import write_array
 
-        write_array(model, entries[index], array("f", piece), 0, at, at + len(piece))
+        write_array(model, entries[index], array("f", piece), 0, at)
         return
     layout = LAYOUTS[model.input_dtype[index]]
     scale, zero_point = model.input_scale[index] or 1, model.input_zero_point[index]

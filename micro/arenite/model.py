@@ -55,11 +55,23 @@ class Model(Interpreter):
         _inputs: tuple[memoryview, ...]
         _outputs: tuple[memoryview, ...]
         _layouts: list[str]
+        _pixels: list[tuple[int, int]]
+        _reals: Any
         _module: str
     else:
 
         def __getattr__(self, name):
-            if name in ("_steps", "_table", "_facts", "_block", "_arena", "_inputs", "_outputs"):
+            if name in (
+                "_steps",
+                "_table",
+                "_facts",
+                "_block",
+                "_arena",
+                "_inputs",
+                "_outputs",
+                "_pixels",
+                "_reals",
+            ):
                 raise faults().closed()
             raise AttributeError("'Model' object has no attribute '%s'" % name)
 
@@ -115,16 +127,24 @@ class Model(Interpreter):
 
     def set_pixels(self, index: int, pixels: "Any") -> None:
         """`set_input` for bytes from 0 to 255. An int8 input gets each less 128."""
-        entries = self._facts.get("pixels")
-        size = len(self._inputs[index])
-        if entries and entries[index] and bytes_in(pixels) == size:
-            self._call(entries[index], pixels, size)
+        size, record = self._pixels[index]
+        # As `_call` would do it, in half the time.
+        if (
+            record
+            and len(pixels) == size
+            and not _PROBE.write(pixels, size, 1)
+            and self._lend(self._block, pixels)
+        ):
+            self._run(self._handle, record)
             return
         dtype = self.input_dtype[index]
         if dtype != "int8" and dtype != "uint8":
             raise faults().not_pixels(index, dtype)
+        _PROBE.seek(0)
         self.set_input(index, pixels)
-        if dtype == "int8":
+        if "pixels" in self._facts:
+            self._call(self._facts["pixels"][index], pixels, size)
+        elif dtype == "int8":
             self._kernels.flip_signs(self._inputs[index], size)
 
     def feed(self, buffer: "Any") -> bool:
@@ -137,11 +157,11 @@ class Model(Interpreter):
 
     def predict(self, *inputs: "Any") -> "Any":
         """Real numbers in, and a flat list of them out. Several outputs give a list of those."""
-        return _part("arenite.real").predict(self, inputs)
+        return (self._reals or _part("arenite.real").Reals(self)).predict(self, inputs)
 
     def top(self, k: int = 1, output: int = 0) -> "list[tuple[Any, float]]":
         """The k best (label, score) of the last inference. Without labels, (position, score)."""
-        return _part("arenite.values").top(self, k, output)  # type: ignore[no-any-return]
+        return (self._reals or _part("arenite.real").Reals(self)).top(self, k, output)  # type: ignore[no-any-return]
 
     def values(self, index: int = 0) -> "Any":
         """An output as a sequence of its own type, with no copy."""

@@ -64,6 +64,7 @@ def describe(model: "Model", image: "dict[str, Any]") -> None:
     inputs, outputs, labels, messages = image["counts"]
     model.ram, model._steps, model._fault_address = image["ram"], image["steps"], image["fault_address"]
     model.clipped = model._status = 0
+    model._reals = None
     model._run, model._lend = kernels.run, getattr(kernels, "lend", None)
     file.seek(image["tables_start"])
     _tensors(model, file, "input", inputs)
@@ -86,6 +87,11 @@ def describe(model: "Model", image: "dict[str, Any]") -> None:
 
         model._lanes = lanes = Lanes(model._run)
         model._run, model.cores = lanes.run, lanes.cores
+    starts = model._facts.get("pixels") if model._lend else None
+    model._pixels = [
+        (len(view), starts[i] and starts[i] + 1 + model._block_base if starts else 0)
+        for i, view in enumerate(model._inputs)
+    ]
     if model._file:
         _prepare_paging(model, image)
     else:

@@ -1,5 +1,7 @@
 """The camera stage: kernels against the reference, and the reference against outside resizers."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -112,3 +114,15 @@ def test_colours_are_within_1_of_pillow():
         (pixels(data, "rgb888", 1)[..., 0], Image.frombytes("RGB", (64, 64), data).convert("L")),
     ]:
         assert np.abs(ours - np.asarray(theirs)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("format", "resize", "channels"),
+    list(itertools.product(("rgb565", "yuv422"), ("nearest", "bilinear"), (1, 3))),
+)
+def test_a_pixel_costs_no_more_than_its_budget(format, resize, channels):
+    keys = {"width": 320, "height": 240, "format": format, "resize": resize}
+    camera, graph = staged(Camera, passing_on((1, 96, 96, channels), scale=1), **keys)
+    session = EntrySession(graph, "armv6m", traps=False)
+    session.call("feed", np.random.default_rng(0).bytes(camera.period))
+    assert session.instructions / 96**2 <= (39 if resize == "nearest" else 199)

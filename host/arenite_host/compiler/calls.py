@@ -90,7 +90,9 @@ def lower_pixels(entries: Entries) -> None:
         with entries.add("pixels"):
             if tensor.dtype.name in _FLIPS:
                 dst = entries.ctx.write(tensor)
-                entries.ctx.call(calls.write_pixels, caller=CALLER, dst=dst, flip=_FLIPS[tensor.dtype.name])
+                entries.ctx.call(
+                    calls.write_pixels, caller=CALLER, dst=dst, count=dst.size, flip=_FLIPS[tensor.dtype.name]
+                )
 
 
 def page_check() -> Entry:

@@ -202,11 +202,11 @@ def rank(caller: Int32Ptr, src: UInt8Ptr, kind: Static, count: int) -> None:
             worst = _score(src, kind, best[min(position, last)])
 
 
-def write_pixels(caller: Int32Ptr, dst: UInt8Ptr, flip: int) -> None:
-    """`flip` has the bits to flip in each of four bytes."""
+def write_pixels(caller: Int32Ptr, dst: UInt8Ptr, count: int, flip: int) -> None:
+    """The caller has `count` bytes. `flip` has the bits to flip in each of four."""
     src = buffer_of(caller)
-    end = src + caller[COUNT]
-    blocks_end = src + (caller[COUNT] & -8)
+    end = src + count
+    blocks_end = src + (count & -8)
     if misalignment(src) == 0:
         while src != blocks_end:
             for i in unrolled(2):

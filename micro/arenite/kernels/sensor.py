@@ -84,7 +84,7 @@ def take_readings(
     most: int,
     again: int,
 ) -> int:
-    """`progress` starts so that an inference is first due when the ring is full. It takes `most` at a time."""
+    """Takes `most` at a time. `progress` starts so that an inference is first due once the ring is full."""
     width = abs(window.kind) if window.kind != FLOAT32 else 4
     for _ in range(most):
         for channel in range(reading.channels):

@@ -7,7 +7,8 @@ from arenite_host.pipelines.camera.settings import Axis, Settings
 
 _LUMA = np.array([306, 601, 117]) / 1024
 """BT.601's weights, to ten bits."""
-_FROM_YUV = np.array([[1024, 0, 1436], [1024, -352, -731], [1024, 1815, 0]]) / 1024
+_FROM_YUV = np.array([[256, 0, 359], [256, -88, -183], [256, 453, 0]]) / 256
+"""At full range, as in JPEG."""
 
 
 def _rounded(values: Array) -> Array:

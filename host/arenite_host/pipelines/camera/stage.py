@@ -33,6 +33,15 @@ def _taps(axis: Axis, blends: bool, bits: int) -> list[tuple[int, int, int]]:
     return taps
 
 
+def _chroma_tables(chroma: Array) -> dict[str, Access]:
+    def table(own: int, green: int, green_bias: int) -> Access:
+        halves = [(own * chroma + 128 >> 8) + camera.BELOW_BLACK, (green * chroma >> 1) + green_bias]
+        return array_constant(np.stack(halves, 1).astype(np.uint16))
+
+    half = 64 * camera.BELOW_BLACK
+    return {"by_u": table(453, -88, half + 64), "by_v": table(359, -183, half)}
+
+
 @dataclass(frozen=True)
 class Camera(Source):
     settings: Settings
@@ -74,24 +83,40 @@ class Camera(Source):
         ends = range(self.period, len(data) + 1, self.period)
         return [reference.seen(data[end - self.period : end], self.settings) for end in ends]
 
+    def _conversion(self, blends: bool) -> tuple[Array, dict[str, Any]]:
+        """The frame's `clamps`, and the fields of the picture that make a pixel a stored value."""
+        settings, pixels = self.settings, np.arange(256)
+        table = settings.stored(pixels[:, None]).T
+        is_shared = (table == table[0]).all()
+        is_one_byte = is_shared and table.itemsize == 1
+        has_clamps = settings.format == "yuv422" and settings.channels == 3
+        colours = (
+            np.arange(-camera.BELOW_BLACK, 256 + camera.BELOW_BLACK).clip(0, 255)
+            if has_clamps
+            else pixels[:0]
+        )
+        black = int(table[0, 0]) if is_one_byte else 0
+        plain = {"offset": 0, "has_table": False, "table": constant(b""), "table_step": 0, "black": black}
+        if is_one_byte and has_clamps and not blends:
+            return table[0, colours], plain
+        if is_one_byte and not ((table[0] - pixels - black) % 256).any():
+            return colours.astype(np.uint8), plain | {"offset": black}
+        looked_up = {"has_table": True, "table": array_constant(table[0] if is_shared else table), "black": 0}
+        return colours.astype(np.uint8), plain | looked_up | {"table_step": 0 if is_shared else 256}
+
     def _picture(self, values: Access) -> dict[str, Any]:
         settings, across, down = self.settings, self.settings.across, self.settings.down
-        table = settings.stored(np.arange(256)[:, None]).T
-        is_shared = (table == table[0]).all()
-        offsets = (table[0] - np.arange(256)) % 256 if table.itemsize == 1 and is_shared else np.arange(2)
-        is_needless = len(set(offsets.tolist())) == 1
+        width = settings.tensor.dtype.itemsize
         step = 1 if settings.is_planar else settings.channels
         return {
             "values": values,
-            "kind": table.itemsize if table.itemsize > 1 else -1,
+            "kind": width if width > 1 else -1,
             "channels": settings.channels,
             "pixel_step": step,
             "channel_step": across.size * down.size if settings.is_planar else 1,
             "row_step": across.size * step,
             "first": (down.filled.start * across.size + across.filled.start) * step,
             "columns": len(across.filled),
-            "table": constant(b"") if is_needless else array_constant(table[0] if is_shared else table),
-            "table_step": ~int(offsets[0]) if is_needless else 0 if is_shared else 256,
         }
 
     def _sampling(self, ctx: Lowering) -> dict[str, Any]:
@@ -114,8 +139,16 @@ class Camera(Source):
         entries.facts["unit"] = (self.unit,)
         with entries.add("feed"):
             progress = ctx.update(ctx.state((2,), np.int32))
-            picture = self._picture(ctx.update(entries.graph.inputs[0]))
-            frame = camera.Frame(list(BYTES_A_PIXEL).index(settings.format), self.unit, self.height)
+            sampling = self._sampling(ctx)
+            clamps, conversion = self._conversion(sampling["blends"])
+            picture = self._picture(ctx.update(entries.graph.inputs[0])) | conversion
+            frame = {
+                "format": list(BYTES_A_PIXEL).index(settings.format),
+                "row_bytes": self.unit,
+                "rows": self.height,
+                "clamps": array_constant(clamps),
+                **_chroma_tables(np.arange(-128, 128) if clamps.size else np.arange(0)),
+            }
             overrun = ctx.fault(
                 f"feed was given {{}} bytes past the end of a frame of {self.height} rows: end a piece there"
             )
@@ -132,7 +165,7 @@ class Camera(Source):
                 progress=progress,
                 frame=frame,
                 picture=picture,
-                sampling=self._sampling(ctx),
+                sampling=sampling,
                 most=max(STEP_WORK // (across.size * _WORK_A_PIXEL[settings.blends]), 1),
                 again=again,
             )

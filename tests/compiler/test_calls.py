@@ -1,0 +1,103 @@
+"""The kernels behind predict, top and set_pixels, against NumPy."""
+
+from array import array
+
+import numpy as np
+import pytest
+
+from arenite.real import _TYPES
+from arenite_host.compiler.calls import RealNumbers
+from arenite_host.compiler.extension import extended
+from arenite_host.graph.quantisation import dequantise, quantise
+from tests.support.backends import assert_same
+from tests.support.entries import EntrySession
+from tests.support.pipelines import passing_on
+
+SIZE = 700
+CASES = [
+    ("int8", 0.0473, -20, "armv6m"),
+    ("uint8", 2.0, 128, "rv32imc"),
+    ("int16", 3.1e-5, 0, "armv7em"),
+    ("int8", 0, 0, "sim"),
+    ("int16", 70001.3, -5, "sim"),
+    ("uint8", 1 / 255, 0, "sim"),
+    ("float32", 0, 0, "sim"),
+]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=str)
+def session(request):
+    dtype, scale, zero_point, backend = request.param
+    graph = passing_on((SIZE,), dtype, **({"scale": scale, "zero_point": zero_point} if scale else {}))
+    return EntrySession(extended(graph, RealNumbers()), backend)
+
+
+def awkward_values(rng, code, scale, steps):
+    """Many are as near to half way between two steps as their type allows."""
+    if code in "fd":
+        halves = ((rng.integers(-steps, steps, SIZE) + 0.5) * scale).astype(np.float32)
+        values = (halves.view(np.int32) + rng.integers(-2, 3, SIZE, np.int32)).view(np.float32).astype(code)
+        values[:200] *= rng.uniform(0.9, 1.1, 200)
+        values[:9] = 0, -0.0, 1e-30, -1e38, np.inf, -np.inf, scale / 2, -scale / 2, np.nextafter(scale / 2, 0)
+        return values
+    values = np.frombuffer(rng.bytes(8 * SIZE), code)[:SIZE] >> rng.integers(
+        0, 8 * np.dtype(code).itemsize, SIZE
+    )
+    values[:3] = 0, np.iinfo(code).min, np.iinfo(code).max
+    return values.astype(code)
+
+
+@pytest.mark.parametrize("code", _TYPES)
+def test_any_array_is_stored_as_the_host_would(session, code):
+    (tensor,) = session.graph.inputs
+    scale = tensor.scale or 1
+    values = awkward_values(np.random.default_rng(ord(code)), code, scale, 256**tensor.dtype.itemsize % 65599)
+    clipped = session.call("write", array(code, values[:100].tobytes()), _TYPES[code])
+    clipped += session.call("write", array(code, values[100:].tobytes()), 8 * 100 + _TYPES[code])
+    if tensor.is_float:
+        assert_same([session.input()], [values.astype(np.float32)], code)
+        return
+    assert_same([session.input()], [quantise(values, scale, tensor.zero_point, tensor.dtype)], code)
+    assert clipped == np.sum(session.input() != quantise(values, scale, tensor.zero_point, np.int32))
+
+
+@pytest.mark.parametrize("code", "fd")
+def test_a_nan_is_reported(session, code):
+    result = session.call("write", array(code, [1, np.nan, 2]), _TYPES[code])
+    assert np.isnan(session.input()[1]) if session.graph.inputs[0].is_float else result == -1
+
+
+def random_output(session, seed):
+    (tensor,) = session.graph.outputs
+    rng = np.random.default_rng(seed)
+    if tensor.is_float:
+        values = np.round(rng.normal(size=SIZE), 1).astype(np.float32)
+    else:
+        values = np.frombuffer(rng.bytes(tensor.nbytes), tensor.dtype).copy()
+        values[:3] = tensor.zero_point, np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max
+    session.set_output(0, values)
+    return values
+
+
+def test_outputs_are_read_as_the_host_would(session):
+    (tensor,), values, floats = session.graph.outputs, random_output(session, 0), np.zeros(SIZE, np.float32)
+    assert ("read" in session.facts) == bool(tensor.scale)
+    if tensor.scale:
+        session.call("read", floats)
+        assert_same([floats], [dequantise(values, tensor.scale, tensor.zero_point)], "read")
+
+
+@pytest.mark.parametrize("k", [1, 2, 40])
+def test_the_best_come_first_and_the_earliest_of_equals(session, k):
+    values, best = random_output(session, k), np.zeros(k, np.int32)
+    session.call("rank", best)
+    assert best.tolist() == np.argsort(-values.astype(float), kind="stable")[:k].tolist()
+
+
+@pytest.mark.parametrize("misalignment", [0, 1])
+@pytest.mark.parametrize(("dtype", "offset"), [("int8", 128), ("uint8", 0)])
+def test_pixels_are_read_at_any_alignment(dtype, offset, misalignment):
+    session = EntrySession(passing_on((61,), dtype, scale=1), "armv6m")
+    pixels = np.arange(5, 249, 4, dtype=np.uint8)
+    session.call("pixels", pixels.tobytes(), misalignment=misalignment)
+    assert session.input().tolist() == [each - offset for each in pixels.tolist()]
