@@ -17,7 +17,7 @@ from arenite_host.ops.rules import (
     FUSED_ACTIVATION,
     input_rank,
     option_in,
-    quantised,
+    quantised_or_zero,
     symmetric_int16,
     tensor_rule,
 )
@@ -75,7 +75,7 @@ _EIGHT_BIT = ["int8, int8, int32? -> int8", "uint8, uint8, int32? -> uint8"]
 _CONVOLUTION_RULES = [
     input_rank(0, "input", 4),
     input_rank(1, "filter", 4),
-    quantised(0),
+    quantised_or_zero(0),
     FUSED_ACTIVATION,
     *rules.window_rules("dilation_h_factor", "dilation_w_factor"),
     *rules.PRODUCT_RULES,
@@ -110,7 +110,7 @@ DEFINITIONS = [
         _lower_by(layouts.lower_any_fully_connected, lower_fully_connected),
         [
             input_rank(1, "weight matrix", 2),
-            quantised(0),
+            quantised_or_zero(0),
             FUSED_ACTIVATION,
             option_in("weights_format", ("DEFAULT",)),
             *rules.PRODUCT_RULES,
@@ -132,7 +132,7 @@ DEFINITIONS = [
         [
             input_rank(2, "input", 4),
             input_rank(1, "filter", 4),
-            quantised(2),
+            quantised_or_zero(2),
             FUSED_ACTIVATION,
             *rules.window_rules(),
             *rules.PRODUCT_RULES,
@@ -156,7 +156,7 @@ DEFINITIONS = [
         [
             input_rank(0, "left input", 2, 5),
             input_rank(1, "right input", 2, 5),
-            quantised(0),
+            quantised_or_zero(0),
             symmetric_int16(0, 1),
             *rules.PRODUCT_RULES,
             rules.MATRICES,
