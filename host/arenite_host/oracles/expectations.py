@@ -35,7 +35,8 @@ def oracle_runs(
 ) -> Iterator[OracleRun]:
     if oracle != REFERENCE:
         # The user's own bytes where possible, so that not even our reader stands between them and the oracle.
-        subject = model_bytes(model.path) if model.io == "keep" else model.graph
+        is_as_saved = model.io == "keep" and not model.source
+        subject = model_bytes(model.network or model.path) if is_as_saved else model.graph
         yield from run_oracle(oracle, subject, list(samples), tensors, reset=not samples.is_sequence)
         return
     reference = Reference(model.graph)
