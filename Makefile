@@ -6,7 +6,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEMO_PACKAGES := make gcc-arm-none-eabi libnewlib-dev qemu-system-arm debian-archive-keyring
 QEMU_PACKAGES := gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-misc gcc libc6-dev xz-utils
 # Debian's npm conflicts with the other builds of Node.js, which bring their own.
-PICO_PACKAGES := cmake g++ libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
+PICO_PACKAGES := cmake libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
 	$(if $(shell command -v npm),,nodejs npm)
 
 apt-install = @dpkg -s $(1) >/dev/null 2>&1 || { $(SUDO) apt-get update && \

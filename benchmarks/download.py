@@ -29,7 +29,7 @@ Source = Mapping[str, Any]
 
 
 def download(sources: Mapping[str, Source], folder: Path, server: str) -> list[str]:
-    """Gives what went wrong. Files that are already right are left alone, and a wrong one is never written."""
+    """Gives what went wrong. Files that are right already are left alone; a wrong one is never written."""
     problems = []
     for name, source in sources.items():
         path = folder / name

@@ -126,12 +126,10 @@ class Agent:
 
     def describe(self) -> "tuple[object, ...]":
         facts = sys.implementation
-        mpy = getattr(facts, "_mpy", 0)
-        try:  # Helium comes only with an FPU, and shows in the FPU's register MVFR1.
-            helium = 6 < mpy >> 10 & 15 < 9 and __import__("machine").mem32[0xE000EF44] >> 8 & 15
-        except (ImportError, AttributeError):
-            helium = 0
-        return facts.version[:3], facts._machine, mpy, helium, os.getcwd(), sys.path
+        return facts.version[:3], facts._machine, getattr(facts, "_mpy", 0), os.getcwd(), sys.path
+
+    def word(self, address: int) -> object:
+        return __import__("machine").mem32[address]
 
     def holdings(self) -> "tuple[object, ...]":
         """Of boot.py's globals: the buffers with their sizes, and those that are from the runtime."""

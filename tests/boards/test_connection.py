@@ -16,7 +16,7 @@ from arenite_host.boards.connect import open_board
 from arenite_host.boards.link.port import Port, PortSettings
 from arenite_host.errors import BoardError, LinkError, UsageError
 from tests.support.bridge import Bridge
-from tests.support.serial_boards import connect
+from tests.support.serial_boards import connect, terminal_at_prompt
 
 
 def prepare(emulator, files):
@@ -70,6 +70,36 @@ def test_closing_restarts_the_boards_own_program(emulator):
         assert terminal.read_until(b"alive").endswith(b"alive")
 
 
+def test_as_on_stock_boards_a_reading_program_takes_what_comes_with_ctrl_c(emulator):
+    with terminal_at_prompt(emulator.port) as terminal:
+        terminal.write(b"import sys; print(6 * 7); sys.stdin.buffer.readline()\r")
+        assert terminal.read_until(b"42").endswith(b"42")
+        time.sleep(0.2)
+        terminal.write(b"\x03\x02\x04")
+        assert b"KeyboardInterrupt" in terminal.read_until(b">>> ")
+        terminal.write(b"print(7 * 7)\r")
+        assert b"soft reboot" not in terminal.read_until(b"49")
+
+
+def test_on_windows_rts_is_cleared_before_dtr(monkeypatch):
+    port, changes = Port(PortSettings("loop://")), []
+    for line in ("rts", "dtr"):
+        monkeypatch.setattr(port._serial, f"_update_{line}_state", lambda line=line: changes.append(line))
+    monkeypatch.setattr("sys.platform", "win32")
+    port.close()
+    assert (changes, port._serial.rts, port._serial.dtr) == (["rts", "dtr"], False, False)
+
+
+WITHOUT_HASHLIB = """
+import builtins
+def refuse(name, *rest, real=__import__):
+    if name == "hashlib":
+        raise ImportError
+    return real(name, *rest)
+builtins.__import__ = refuse
+"""
+
+
 @pytest.mark.parametrize(
     ("boot", "message"),
     [
@@ -80,9 +110,10 @@ def test_closing_restarts_the_boards_own_program(emulator):
         (claim("micropython", (1, 24, 1), "S2 mini with ESP32-S2FN4R2"), r"1\.24\.1.*firmware to 1\.25"),
         (claim("micropython", (1, 25, 0), "PCA10056 with NRF52840"), r"1\.25\.0.*firmware to 1\.26"),
         (claim("circuitpython", (9, 2, 0)), "runs 'circuitpython', not MicroPython"),
+        (WITHOUT_HASHLIB, "without hashlib, which the serial link needs.*arenite compile"),
         ("import gc\nhog = bytearray(gc.mem_free() - 5000)", "too little free RAM"),
     ],
-    ids=["old", "old ESP32-S2", "old nRF52", "other", "no RAM"],
+    ids=["old", "old ESP32-S2", "old nRF52", "other", "SAMD21", "no RAM"],
 )
 def test_unsuitable_firmware_is_named(emulator, boot, message):
     prepare(emulator, {"boot.py": boot})

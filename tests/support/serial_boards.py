@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import serial
@@ -13,6 +14,7 @@ from arenite_host.boards.link.port import PortSettings
 from arenite_host.boards.serial_board import SerialBoard
 from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.compiled import CompiledModel
+from arenite_host.inputs.model_file import ModelFile
 from arenite_host.ops.reference import Reference
 from arenite_host.program.target import TARGETS
 from tests.support.models import constant, graph_of, operator, random_samples, random_values, tensor
@@ -44,6 +46,10 @@ class Case:
 
 @functools.cache
 def dense_case(hidden=24, target="armv7em", seed=0, width=32, **options):
+    return case_of(dense_model(hidden, seed, width).graph, target, **options)
+
+
+def dense_model(hidden=24, seed=0, width=32):
     """Two fully connected layers. Whatever their size, they get the same input."""
     rng = np.random.default_rng(seed)
     x, middle, y = tensor([1, width], scale=0.1), tensor([1, hidden], scale=1.0), tensor([1, 8], scale=8.0)
@@ -51,7 +57,37 @@ def dense_case(hidden=24, target="armv7em", seed=0, width=32, **options):
     for source, result in ((x, middle), (middle, y)):
         weights = random_values(rng, (result.shape[1], source.shape[1]), "int8")
         layers.append(operator("FULLY_CONNECTED", [source, constant(weights, scale=0.01), None], result))
-    return case_of(graph_of(layers), target, **options)
+    return ModelFile(Path("dense.tflite"), graph_of(layers))
+
+
+def runs_as(model, board, source="'net'"):
+    """Whether a script on the board gets this model's answer."""
+    (inputs,) = random_samples(model.graph, 1)
+    case = Case(None, inputs, Reference(model.graph).run(inputs), {})
+    return board.execute(case.script(source)).strip() == case.printed
+
+
+def with_facts(board, **facts):
+    """From now on the firmware gives these as fields of `sys.implementation`."""
+    boot = f"""
+import sys
+class Sys:
+    class implementation:
+        pass
+for name in dir(sys):
+    if name[0] != "_" and name != "implementation":
+        setattr(Sys, name, getattr(sys, name))
+for name in ("name", "version", "_machine", "_mpy"):
+    setattr(Sys.implementation, name, {facts!r}.get(name, getattr(sys.implementation, name)))
+Sys.path = sys.path
+sys.modules["sys"] = Sys
+"""
+    boot_with(board, boot)
+
+
+def boot_with(board, source):
+    board.write_file("boot.py", source.encode())
+    board.execute("pass")
 
 
 def case_of(graph, target="armv7em", inputs=None, **options):

@@ -106,6 +106,10 @@ class _Job:
                 "(the target portable), which is hundreds of times slower. "
                 "Use firmware that imports native .mpy files."
             )
+        if self._build.cores > self.info.cores:
+            self.warnings.append(
+                "the model runs on one core. Two need a real Pico or Pico 2, on MicroPython 1.25 or later."
+            )
         if done.hidden_path:
             self.warnings.append(
                 f"{done.path} now hides the different {done.hidden_path}. Delete that with `mpremote rm`."

@@ -9,16 +9,20 @@ from arenite_host.inputs.model_file import ModelFile
 from arenite_host.inputs.random import random_samples
 from arenite_host.reference import Reference
 
-_SHIFTS = (0, 2, 4)
-"""Noise at full strength drives many classifiers to the ends of their range, where errors do not show."""
+_WEAKENINGS = ((1, False), (4, False), (4, True), (32, True))
+"""Noise at full strength drives many classifiers to the ends of their range, where errors do not show.
+So it is divided by these, about its own mean or else about real zero."""
 
 
 def known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
     """Inputs, and the outputs that the model gives for them when it is freshly loaded."""
     (drawn,) = random_samples(model, 1)
     answers = []
-    for shift in _SHIFTS:
-        inputs = [repeating(_weakened(each, shift)) for each in drawn]
+    for divisor, is_about_zero in _WEAKENINGS:
+        inputs = [
+            repeating(_weakened(values, divisor, tensor.zero_point if is_about_zero else None))
+            for values, tensor in zip(drawn, model.graph.inputs, strict=True)
+        ]
         try:
             answers.append((inputs, outputs := Reference(model.graph).run(inputs)))
         except InputError:
@@ -32,9 +36,11 @@ def known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
     return inputs, Reference(model.graph).run(inputs)
 
 
-def _weakened(values: Array, shift: int) -> Array:
-    middle = values.mean() if values.size else 0
-    return values if not shift else np.asarray(middle + (values - middle) / (1 << shift)).astype(values.dtype)
+def _weakened(values: Array, divisor: int, centre: float | None) -> Array:
+    if divisor == 1 or not values.size:
+        return values
+    centre = values.mean() if centre is None else float(centre)
+    return np.asarray(centre + (values - centre) / divisor).astype(values.dtype)
 
 
 def _values_inside(outputs: list[Array]) -> int:

@@ -42,6 +42,8 @@ class BoardInfo:
     models: Sequence[str] = ()
     counts_instructions: bool = False
     """The board's clock ticks one nanosecond an instruction."""
+    cores: int = 2
+    """The most that a model may use."""
     fallbacks: Sequence[Target] = ()
     """What to try, in order, if code for `target` proves not to run."""
     shares_heap: bool = False

@@ -1,5 +1,7 @@
 """From what firmware says of itself to the code that its chip can run."""
 
+from collections.abc import Callable, Sequence
+
 from arenite_host.program.target import TARGETS, Target
 
 _NATIVE_ABI = 3 << 8 | 6
@@ -9,17 +11,32 @@ _XTENSA = 10
 _TARGETS = {2: "x64", 4: "armv6m", 5: "armv7m", 6: "armv7m", 7: "armv7em", 8: "armv7em", 11: "rv32imc"}
 _XTENSA_TARGETS = ("esp32s3", "esp32", "esp32s2", "xtensawin")
 """Each needs less of the chip than the one before. Firmware loads them all, even those it cannot run."""
+_WITH_FPU = 7, 8
+_MVFR1, _RP2_MAILBOX_STATUS = 0xE000EF44, 0xD0000050
 _LARGEST_INTERNAL_HEAP = 512 * 1024
 
+ReadWord = Callable[[int], int]
+"""Gives what is at an address, or 0 if the firmware cannot say."""
 
-def targets_for(mpy: int, machine: str = "", has_helium: bool = False) -> list[Target]:
+
+def targets_for(mpy: int, machine: str, read_word: ReadWord) -> list[Target]:
     """From `sys.implementation._mpy` and `_machine`: the best target, then those to fall back on."""
     architecture = mpy >> 10 & 15 if mpy & 0x3FF == _NATIVE_ABI else 0
     if architecture == _XTENSA:
         names = _XTENSA_TARGETS[_XTENSA_TARGETS.index(_xtensa_target(_chip(machine))) :]
     else:
-        names = ("armv81m",) * has_helium * bool(architecture) + (_TARGETS.get(architecture, "portable"),)
-    return [TARGETS[name] for name in names if name in TARGETS]
+        # Helium shows in a register of the FPU, which an older one reads as zero there.
+        has_helium = architecture in _WITH_FPU and bool(read_word(_MVFR1) >> 8 & 15)
+        names = ("armv81m",) * has_helium + (_TARGETS.get(architecture, "portable"),)
+    return [TARGETS[name] for name in names]
+
+
+def cores_of(machine: str, version: Sequence[int], read_word: ReadWord) -> int:
+    """Those that threads can use. Before 1.25, a Pico hangs if it writes a file while its second one runs."""
+    if not _chip(machine).startswith(("RP2040", "RP235")) or tuple(version) < (1, 25):
+        return 1
+    # The status has four bits. An emulator with one core has no mailbox, and gives all ones.
+    return 1 if read_word(_RP2_MAILBOX_STATUS) >> 4 else 2
 
 
 def shares_heap(machine: str, free_heap: int) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from arenite_host.boards.chips import targets_for
+from arenite_host.boards.chips import cores_of, targets_for
 from arenite_host.boards.deployment import Deployment
 from arenite_host.boards.link.channel import Channel, RemoteError
 from arenite_host.boards.link.storage import Storage
@@ -34,9 +34,10 @@ class Remote:
         self.channel = channel
         if watchdog:
             self._set_watchdog(watchdog)
-        version, self.machine, mpy, has_helium, root, self.search_path = channel.call("describe")
+        version, self.machine, mpy, root, self.search_path = channel.call("describe")
         self.version = ".".join(map(str, version))
-        self.targets = targets_for(mpy, self.machine, bool(has_helium))
+        self.targets = targets_for(mpy, self.machine, self._read_word)
+        self.cores = cores_of(self.machine, version, self._read_word)
         self.storage = Storage(channel, root)
         self.deployment = Deployment(self.storage, self.search_path, runtime)
         self.has_loaded = False
@@ -55,6 +56,12 @@ class Remote:
         released.others.update(ours)
         released.has_runtime |= modules
         return released.commands() != before
+
+    def _read_word(self, address: int) -> int:
+        try:
+            return int(self.channel.call("word", address))
+        except RemoteError:
+            return 0
 
     def _set_watchdog(self, expression: str) -> None:
         try:

@@ -76,6 +76,7 @@ class SerialBoard(Board):
             free_flash=agent.storage.free_bytes(),
             models=sorted(agent.deployment.images()),
             counts_instructions=is_ours,
+            cores=agent.cores,
             fallbacks=agent.targets[1:],
             shares_heap=not is_ours and shares_heap(agent.machine, free_heap),
             boot_arenas=dict(self._released.arenas),

@@ -7,7 +7,7 @@ const { Simulator, USBCDC } = require(`${process.argv[2]}/dist/cjs`);
 const INPUT = 0, OUTPUT = 1, MONITOR = Number(process.argv[4]);
 const ROM_BYTES = 16384, ROM_FUNCTIONS = 0x14, FLASH_ADDRESS = 0x10000000, WATCHDOG_ADDRESS = 0x40058000;
 const BREAKPOINT = 0xbe00, RETURN = 0x4770;
-const CYCLE_NS = 8, MS = 1e6, LONGEST_NAP_MS = 20, UNREAD_BYTES = 4096;
+const CYCLE_NS = 8, CYCLES_A_TICK = 100, MS = 1e6, LONGEST_NAP_MS = 20, UNREAD_BYTES = 4096;
 
 const memories = new Uint8Array(fs.readFileSync(process.argv[3]));
 const packet = Buffer.alloc(512);
@@ -61,13 +61,15 @@ function replaceFlashFunctions(chip, fault) {
 function run(flash) {
   const { rp2040: chip, clock } = new Simulator();
   const core = chip.core;
-  let isRunning = true, quietMs = 0;
+  let isRunning = true, quietMs = 0, strayAccesses = 0;
   const fault = (cause) => {
     print(Buffer.from(`\r\nFATAL: ${cause}\r\n`));
     isRunning = false;
   };
   const ignore = () => {};
   chip.logger = { debug: ignore, info: ignore, warn: ignore, error: (_, cause) => fault(cause) };
+  // rp2040js has one core, and warns of each look at the other's mailbox. Starting it would look for ever.
+  console.warn = () => ++strayAccesses === 100 && fault("this emulator has no second core, so no _thread");
   chip.loadBootrom(new Uint32Array(memories.buffer, 0, ROM_BYTES / 4));
   chip.flash.set(flash);
   replaceFlashFunctions(chip, fault);
@@ -92,13 +94,16 @@ function run(flash) {
     const sliceMs = Math.min(0.1 + quietMs / 8, LONGEST_NAP_MS);
     const end = clock.nanos + (core.waiting ? sliceMs : 0.2) * MS;
     let asleepNs = 0;
+    strayAccesses = 0;
     while (isRunning && clock.nanos < end) {
       if (core.waiting) {
         const napNs = Math.min(clock.nextAlarm?.nanos ?? end, end) - clock.nanos + CYCLE_NS;
         clock.tick(napNs);
         asleepNs += napNs;
       } else {
-        clock.tick(core.executeInstruction() * CYCLE_NS);
+        let cycles = 0;
+        while (cycles < CYCLES_A_TICK && !core.waiting) cycles += core.executeInstruction();
+        clock.tick(cycles * CYCLE_NS);
       }
     }
     // While the core sleeps so does this process, so that the board's clock never outruns the host's.

@@ -16,7 +16,8 @@ from arenite_host.boards.emulated.source import debian_files
 from arenite_host.cache import cache_dir
 from arenite_host.errors import BoardError, UsageError
 
-_PACKAGES = "cmake make g++ gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev"
+_BUILD_TOOLS = "cmake make gcc"
+_ARM_TOOLS = "gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev"
 # The board's own list, less the four drivers from micropython-lib, which Debian does not have.
 _MANIFEST = 'freeze("$(PORT_DIR)/modules")\ninclude("$(MPY_DIR)/extmod/asyncio")\n'
 
@@ -29,7 +30,7 @@ def build_pico_firmware() -> Path:
         if not firmware.is_file():
             if not shutil.which("apt-get"):
                 raise UsageError("the Pico's firmware is built only on Debian. Give one with --firmware.")
-            require_tools({"cmake": "cmake make g++", "arm-none-eabi-gcc": _PACKAGES.partition("g++ ")[2]})
+            require_tools({"cmake": _BUILD_TOOLS, "arm-none-eabi-gcc": _ARM_TOOLS})
             print("Building MicroPython for the Pico; this takes minutes, once.", file=sys.stderr)
             # Not in the cache, whose path may have a space in it: the port's build cannot take one.
             with tempfile.TemporaryDirectory() as scratch:
@@ -90,5 +91,5 @@ def _run(folder: Path, *command: str) -> None:
         ending = "\n".join(result.stdout.splitlines()[-5:] + result.stderr.splitlines()[-20:])
         raise BoardError(
             f"building MicroPython for the Pico failed:\n{ending}\nIf a header or library is missing, "
-            f"install it with:\n    sudo apt-get install {_PACKAGES}"
+            f"install it with:\n    sudo apt-get install {_BUILD_TOOLS} {_ARM_TOOLS}"
         )

@@ -1,0 +1,156 @@
+"""Choosing a target, and falling back when its code does not run."""
+
+import pytest
+
+from arenite_host import Build, Emulator, flash, open_board
+from arenite_host.api import flashing
+from arenite_host.boards.chips import cores_of, shares_heap, targets_for
+from arenite_host.errors import BoardError
+from tests.support.serial_boards import boot_with, dense_model, files_on, runs_as, with_facts
+
+XTENSA = ["esp32s3", "esp32", "esp32s2", "xtensawin"]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "abi", "machine", "targets"),
+    [
+        (4, 0x306, "", ["armv6m"]),
+        (6, 0x306, "", ["armv7m"]),
+        (7, 0x306, "", ["armv7em"]),
+        (8, 0x306, "", ["armv7em"]),
+        (10, 0x306, "Generic ESP32S3 module with ESP32S3", XTENSA),
+        (10, 0x306, "Generic ESP32S3 module with Octal-SPIRAM with ESP32-S3", XTENSA),
+        (10, 0x306, "Generic ESP32 module with SPIRAM with ESP32", XTENSA[1:]),
+        (10, 0x306, "ESP32S3 lookalike with ESP32-D2WD", XTENSA[1:]),
+        (10, 0x306, "LOLIN_S2_MINI with ESP32-S2FN4R2", XTENSA[2:]),
+        (10, 0x306, "board with an unknown chip", XTENSA[2:]),
+        (11 | 1 << 6, 0x306, "ESP32C3 module with ESP32C3", ["rv32imc"]),
+        (9, 0x306, "", ["portable"]),
+        (0, 0x306, "module with ESP32", ["portable"]),
+        (7, 0x206, "", ["portable"]),
+    ],
+)
+def test_targets_follow_what_the_firmware_loads_and_the_chip_has(architecture, abi, machine, targets):
+    assert [each.name for each in targets_for(architecture << 10 | abi, machine, lambda _: 0)] == targets
+
+
+@pytest.mark.parametrize(
+    ("chip", "version", "mailbox", "cores"),
+    [
+        ("RP2040", [1, 25, 0], 2, 2),
+        ("RP2350-RISCV", [1, 29, 0], 10, 2),
+        ("RP2040", [1, 24, 1], 2, 1),
+        ("RP2040", [1, 25, 0], -1, 1),
+        ("ESP32", [1, 25, 0], 2, 1),
+    ],
+)
+def test_two_cores_need_a_pico_that_has_them(chip, version, mailbox, cores):
+    assert cores_of(f"board with {chip}", version, lambda _: mailbox) == cores
+
+
+def test_only_an_esp32_without_psram_shares_its_heap():
+    assert shares_heap("module with ESP32-C3", 180_000)
+    assert not shares_heap("module with SPIRAM with ESP32", 4_000_000)
+    assert not shares_heap("Raspberry Pi Pico W with RP2040", 180_000)
+
+
+@pytest.mark.parametrize(
+    ("name", "targets"),
+    [
+        ("m4", ["armv7em"]),
+        ("m55", ["armv81m", "armv7em"]),
+        ("esp32s3", XTENSA),
+        ("esp32", XTENSA[1:]),
+        ("esp32s2", XTENSA[2:]),
+    ],
+)
+def test_each_board_is_recognised(name, targets):
+    with open_board(f"qemu:{name}") as board:
+        info = board.info()
+    assert [each.name for each in (info.target, *info.fallbacks)] == targets
+
+
+RESET_ON_LOADING = """
+import builtins, machine
+def trap(name, *rest, real=__import__):
+    if name == {!r}:
+        machine.reset()
+    return real(name, *rest)
+builtins.__import__ = trap
+"""
+
+
+@pytest.fixture
+def s3():
+    """It has an old model."""
+    with Emulator("esp32s3") as emulator, open_board(emulator.port) as board:
+        flash(dense_model(seed=0), board, name="net")
+        yield board
+
+
+def plant(monkeypatch, board, faults):
+    """`faults` says what is to happen with each target. The old model must be whole before every try."""
+    compile_rightly, old = flashing.compile_for_flashing, board.read_file("net.arn")
+
+    def compile_wrongly(model, info, build, **options):
+        assert board.read_file("net.arn") == old
+        fault = faults.get(build.target or info.target.name)
+        compiled = compile_rightly(
+            dense_model(40, seed=2) if fault == "wrong" else model, info, build, **options
+        )
+        trap = RESET_ON_LOADING.format(compiled.kernels_file.partition(".")[0]) if fault == "reset" else ""
+        boot_with(board, trap)
+        return compiled
+
+    monkeypatch.setattr(flashing, "compile_for_flashing", compile_wrongly)
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        ["wrong", "reset", "wrong"],
+        pytest.param(["reset"], marks=pytest.mark.full),
+        pytest.param(["wrong"], marks=pytest.mark.full),
+        pytest.param(["reset", "wrong"], marks=pytest.mark.full),
+    ],
+    ids="-".join,
+)
+def test_flash_falls_back_and_says_so(s3, monkeypatch, faults):
+    plant(monkeypatch, s3, dict(zip(XTENSA, faults, strict=False)))
+    done = flash(new := dense_model(40, seed=1), s3, name="net")
+    assert done.target == XTENSA[len(faults)]
+    assert done.warnings == [
+        f"code for {failed} {'gave a wrong answer' if fault == 'wrong' else 'reset or stopped the board'}, "
+        f"so {following} was tried in its place."
+        for fault, failed, following in zip(faults, XTENSA, XTENSA[1:], strict=False)
+    ]
+    assert runs_as(new, s3)
+
+
+@pytest.mark.parametrize("target", [pytest.param(None, marks=pytest.mark.full), "esp32"])
+def test_the_old_model_stays_if_no_target_works_or_the_one_asked_for_does_not(s3, monkeypatch, target):
+    s3.write_file("boot.py", b"")
+    before = files_on(s3)
+    plant(monkeypatch, s3, {target: "wrong"} if target else dict.fromkeys(XTENSA, "wrong"))
+    with pytest.raises(BoardError, match="nothing was installed") as failure:
+        flash(dense_model(40, seed=1), s3, name="net", build=Build(target))
+    assert str(failure.value).count("tried in its place") == (0 if target else 3)
+    assert files_on(s3) == before
+    assert runs_as(dense_model(seed=0), s3)
+
+
+@pytest.mark.full
+def test_a_chip_that_lacks_what_its_name_promises():
+    with open_board("qemu:esp32s2") as board:
+        with_facts(board, _machine="mislabelled board with ESP32-S3")
+        done = flash(model := dense_model(64), board, name="net")
+        assert (done.target, len(done.warnings)) == ("esp32s2", 2)
+        assert runs_as(model, board)
+
+
+def test_firmware_without_native_code_is_warned_of(board):
+    with_facts(board, _mpy=0x306)
+    done = flash(dense_model(), board, build=Build(cores=2))
+    assert done.target == "portable"
+    assert "hundreds of times slower" in done.warnings[0]
+    assert "runs on one core" in done.warnings[1]
