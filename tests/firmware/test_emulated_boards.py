@@ -78,7 +78,7 @@ with open("pages", "rb") as file:
 os.remove("pages")
 """)
     # An ESP32's littlefs reads 128 bytes at a time.
-    assert int(printed) * 1000 / (20 * 4096) < (9 if "ESP32" in board.info().machine else 3.5)
+    assert int(printed) * 1000 / (20 * 4096) < (9 if board.info().target.name == "esp32s3" else 3.5)
 
 
 def test_a_fault_is_reported_and_resets_the_board(emulator):
