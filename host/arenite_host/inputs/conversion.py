@@ -12,7 +12,7 @@ from arenite_host.ops.arithmetic import limits
 
 Values = Literal["stored", "real"]
 Pixels = Literal["span", "unit", "signed", "raw", "bytes"]
-Origin = Literal["array", "text", "image", "sound"]
+Origin = Literal["array", "text", "image", "sound", "stage"]
 
 _REAL_PIXELS = {"unit": (255, 0, "p / 255"), "signed": (127.5, 1, "p / 127.5 - 1"), "raw": (1, 0, "p")}
 _MANY_CLIPPED = 0.01
@@ -34,6 +34,8 @@ class Converter:
     warnings: list[str] = field(default_factory=list)
 
     def convert(self, data: Array, origin: Origin) -> Array:
+        if origin == "stage":
+            return data
         if origin == "image":
             return self._from_pixels(data)
         if origin == "sound":

@@ -32,6 +32,13 @@ def quantised_core(graph: Graph, tensor: Tensor) -> Tensor:
     return entry.output if entry and entry.output.dtype.kind in "iu" and entry.output.scale > 0 else tensor
 
 
+def strip_float_inputs(graph: Graph) -> Graph:
+    """For a pipeline, whose stage writes what a float input would be quantised to."""
+    inputs = [quantised_core(graph, tensor) for tensor in graph.inputs]
+    kept = [op for op in graph.operators if not set(op.outputs) & set(inputs)]
+    return replace(graph, inputs=inputs, operators=kept)
+
+
 def strip_edges(graph: Graph) -> Graph:
     """The graph with int8 inputs and outputs in place of float32, uint8 and int16 ones."""
     entries = {

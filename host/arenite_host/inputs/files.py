@@ -16,10 +16,10 @@ from arenite_host.inputs.text import check_file
 from arenite_host.wording import counted, some
 
 TABLES = (".csv", ".tsv", ".tab", ".txt")
-_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
-_SOUNDS = (".wav", ".flac")
-_RAW = (".bin", ".raw")
-SUFFIXES = (".npy", ".npz", *_RAW, *TABLES, *_IMAGES, *_SOUNDS)
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
+SOUNDS = (".wav", ".flac")
+RAW = (".bin", ".raw")
+SUFFIXES = (".npy", ".npz", *RAW, *TABLES, *IMAGES, *SOUNDS)
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
@@ -33,6 +33,8 @@ class Batch:
     notes: list[str] = field(default_factory=list)
     rate: int | None = None
     """Of sound, in Hz."""
+    recording: bytes | None = None
+    """What a pipeline's stage was fed to make them."""
 
     def __len__(self) -> int:
         return len(self.arrays[0])
@@ -57,14 +59,14 @@ def read_batch(
     (tensor,) = graph.inputs
     if suffix == ".npy":
         return Batch([as_samples(read_npy(path), tensor, path)], "array")
-    if suffix in _RAW:
+    if suffix in RAW:
         return Batch([_read_raw(path, tensor, values, pixels)], "array")
     if suffix in TABLES:
         return _from_table(path, tensor)
     # Pillow and libsndfile are slow to import.
     from arenite_host.inputs.media import read_image, read_sound
 
-    if suffix in _IMAGES:
+    if suffix in IMAGES:
         array, notes = read_image(path, tensor)
         return Batch([array], "image", notes=notes)
     array, notes, rate = read_sound(path, tensor, rate)

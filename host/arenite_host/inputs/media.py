@@ -18,22 +18,40 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _MODE_NAMES = {"L": "grey", "RGB": "RGB", "RGBA": "RGBA"}
 
 
-def read_image(path: Path, tensor: Tensor) -> tuple[Array, list[str]]:
-    """One sample of unsigned pixels, and what was done to get it."""
+def _opened(path: Path) -> tuple[Image.Image, list[str]]:
     try:
         # Pillow warns of damaged metadata, which the pixels do not depend on.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
-            image, notes = _in_bytes(path, ImageOps.exif_transpose(file), file)
+            return _in_bytes(path, ImageOps.exif_transpose(file), file)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} cannot be read as an image: {error}") from error
-    height, width, channels = _geometry(path, image, tensor)
-    mode = _MODES[channels]
+
+
+def _in_mode(image: Image.Image, mode: str, notes: list[str]) -> Image.Image:
     if image.has_transparency_data and mode != "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         notes.append("put white behind any transparent pixels")
     if image.mode != mode:
         image = image.convert(mode)
         notes.append(f"converted to {_MODE_NAMES[mode]}")
+    return image
+
+
+def read_frame(path: Path, width: int, height: int) -> tuple[Array, list[str]]:
+    """Rows of red, green and blue, as a camera of this size would see the picture."""
+    image, notes = _opened(path)
+    image = _in_mode(image, "RGB", notes)
+    if image.size != (width, height):
+        image = ImageOps.fit(image, (width, height), Image.Resampling.BILINEAR)
+        notes.append(f"resized the picture's centre to the camera's frame, {width} wide by {height} high")
+    return np.asarray(image), notes
+
+
+def read_image(path: Path, tensor: Tensor) -> tuple[Array, list[str]]:
+    """One sample of unsigned pixels, and what was done to get it."""
+    image, notes = _opened(path)
+    height, width, channels = _geometry(path, image, tensor)
+    image = _in_mode(image, _MODES[channels], notes)
     if image.size != (width, height):
         image = image.resize((width, height), Image.Resampling.BILINEAR)
         notes.append(f"resized to {width} wide by {height} high")
@@ -81,17 +99,12 @@ def _geometry(path: Path, image: Image.Image, tensor: Tensor) -> tuple[int, int,
     return image.height, image.width, channels
 
 
-def read_sound(path: Path, tensor: Tensor, rate: int | None) -> tuple[Array, list[str], int]:
-    """Consecutive windows of the sound at levels from -1 to 1, what was done to get them, and their rate."""
+def read_levels(path: Path, rate: int | None) -> tuple[Array, list[str], int]:
+    """The sound at levels from -1 to 1, what was done to get them, and their rate."""
     try:
         frames, recorded = soundfile.read(path, dtype="float64", always_2d=True)
     except (soundfile.SoundFileError, ValueError) as error:
         raise InputError(f"{path} cannot be read as sound: {error}") from error
-    if tensor.size < 2 or tensor.size != max(tensor.shape):
-        raise InputError(
-            f"{path} is a waveform, but {tensor.name!r} is {shape_text(tensor.shape)}, not one row of "
-            "audio. If the model takes features such as MFCCs, compute them and save them as .npy."
-        )
     levels, rate = frames.mean(axis=1), rate or recorded
     notes = ["averaged the channels"] if frames.shape[1] > 1 else []
     if rate != recorded:
@@ -101,6 +114,17 @@ def read_sound(path: Path, tensor: Tensor, rate: int | None) -> tuple[Array, lis
         notes.append(f"resampled {recorded:,} Hz sound to {rate:,} Hz")
     if not len(levels):
         raise InputError(f"{path} holds no sound.")
+    return levels, notes, rate
+
+
+def read_sound(path: Path, tensor: Tensor, rate: int | None) -> tuple[Array, list[str], int]:
+    """`read_levels`, in consecutive windows."""
+    levels, notes, rate = read_levels(path, rate)
+    if tensor.size < 2 or tensor.size != max(tensor.shape):
+        raise InputError(
+            f"{path} is a waveform, but {tensor.name!r} is {shape_text(tensor.shape)}, not one row of "
+            "audio. If the model takes features such as MFCCs, compute them and save them as .npy."
+        )
     notes.append(f"cut {rate:,} Hz sound into windows of {counted(tensor.size, 'value')}")
     if padding := -len(levels) % tensor.size:
         notes.append("filled the last window with silence")

@@ -1,6 +1,5 @@
 """Samples that are ready for a model: read from files and folders, or made up."""
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from arenite_host.errors import InputError, UsageError
-from arenite_host.graph.graph import Array
+from arenite_host.graph.graph import Array, Tensor
 from arenite_host.inputs.conversion import Converter, Pixels, Values
 from arenite_host.inputs.edges import quantised_core
 from arenite_host.inputs.files import Batch, batch_of_arrays, read_batch
 from arenite_host.inputs.folders import files_in
 from arenite_host.inputs.labels import read_labels
 from arenite_host.inputs.model_file import ModelFile, PathName
+from arenite_host.pipelines import stage
 from arenite_host.wording import counted, some
 
 Source = PathName | Array | Mapping[str, Array]
@@ -38,6 +38,8 @@ class Samples:
     notes: list[str] = field(default_factory=list)
     """What was done to the data."""
     warnings: list[str] = field(default_factory=list)
+    recordings: list[tuple[str, bytes]] = field(default_factory=list)
+    """By name, what a pipeline's stage was fed to make them."""
 
     def __len__(self) -> int:
         return len(self.inputs[0])
@@ -73,9 +75,19 @@ def load_samples(
     if rate is not None and rate not in RATES:
         raise UsageError(f"the rate is {rate:,} Hz; it must be from {RATES[0]:,} to {RATES[-1]:,}.")
     samples = Samples([], is_sequence=not reset)
-    read = functools.partial(read_batch, graph=model.graph, values=values, pixels=pixels, rate=rate)
+    if model.source and (pixels or rate):
+        raise UsageError(f"--{'pixels' if pixels else 'rate'} is for a bare model. Set it in {model.path}.")
+
+    def read(source: Path | Array) -> Batch:
+        if batch := model.source and _through_stage(source, model.source, model.graph.inputs[0], values):
+            return batch
+        if isinstance(source, Path):
+            return read_batch(source, model.graph, values, pixels, rate)
+        return batch_of_arrays({"input0": source}, model.graph, "the data")
+
     named = [each for source in sources for each in _read(source, model, read, samples.warnings)]
     batches = [batch for _, batch in named]
+    samples.recordings = [(name, batch.recording) for name, batch in named if batch.recording]
     if rate is None:
         samples.warnings += _doubts_about_rates(named)
     origin = some((each if isinstance(each, str | PathLike) else "the array" for each in sources), 3)
@@ -101,6 +113,16 @@ def load_samples(
     return samples
 
 
+def _through_stage(
+    source: Path | Array, feed: stage.Source, tensor: Tensor, values: Values | None
+) -> Batch | None:
+    from arenite_host.inputs.recordings import batch_of_recording, read_recording
+
+    if isinstance(source, Path):
+        return read_recording(source, feed, tensor, values)
+    return batch_of_recording(source, feed, tensor, values, "the data")
+
+
 def _doubts_about_rates(named: list[tuple[str, Batch]]) -> list[str]:
     """A model does not record the rate that it was trained on."""
     examples = {batch.rate: name for name, batch in reversed(named) if batch.rate}
@@ -123,14 +145,15 @@ def _given_truth(truth: PathName | Sequence[str | int], count: int) -> list[str]
 
 
 def _read(
-    source: Source, model: ModelFile, read: Callable[[Path], Batch], warnings: list[str]
+    source: Source, model: ModelFile, read: Callable[[Path | Array], Batch], warnings: list[str]
 ) -> Iterator[tuple[str, Batch]]:
-    if not isinstance(source, str | PathLike):
-        arrays = source if isinstance(source, Mapping) else {"input0": source}
+    if isinstance(source, Mapping):
         yield (
             "array",
-            batch_of_arrays({key: np.asarray(arrays[key]) for key in arrays}, model.graph, "the data"),
+            batch_of_arrays({key: np.asarray(source[key]) for key in source}, model.graph, "the data"),
         )
+    elif not isinstance(source, str | PathLike):
+        yield "array", read(np.asarray(source))
     elif not (path := Path(source)).is_dir():
         yield path.name, read(path)
     else:
