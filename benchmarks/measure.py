@@ -55,7 +55,7 @@ def real_inputs(name: str, most: int = 9) -> list[list[Array]]:
     arrays = [
         np.load(CORPUS / "inputs" / file)
         for file, entry in index.items()
-        if Path(entry["model"]).stem == name and (CORPUS / "inputs" / file).exists()
+        if Path(entry.get("model", "")).stem == name and (CORPUS / "inputs" / file).exists()
     ]
     samples = max(arrays, key=len)
     return [[sample] for sample in samples[:: -(-len(samples) // most)]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from arenite_host.api.building import AUTOMATIC, Build
 from arenite_host.api.known_answer import known_answer
 from arenite_host.api.loading import opened, until_it_loads
-from arenite_host.api.room import compile_for_flashing, heap_left, heap_warnings, room_for_program
+from arenite_host.api.room import compile_for_flashing, heap_left, heap_warnings
 from arenite_host.api.running import instructions_in
 from arenite_host.boards.board import Board, BoardInfo, Crashed, OutOfRam, WrongAnswer
 from arenite_host.boards.names import IMAGE_SUFFIX, image_file
@@ -15,8 +15,6 @@ from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.errors import UsageError
 from arenite_host.inputs.model_file import ModelFile
-
-__all__ = ["Flashed", "compile_for_flashing", "flash", "remove", "suits"]
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,6 @@ class Flashed:
     """Both of the known-answer inference."""
     warnings: list[str]
     keeps_state: bool = False
-
-
-def suits(compiled: CompiledModel, board: BoardInfo) -> bool:
-    """It is for this board, and fits with room to spare for the user's program and as much again."""
-    return (
-        compiled.target == board.target
-        and compiled.ram_bytes + 2 * room_for_program(board) <= (board.free_heap or 0)
-        and compiled.largest_block <= (board.largest_block or 0)
-    )
 
 
 def flash(

@@ -71,6 +71,7 @@ def _on_a_board(parser: ArgumentParser) -> None:
 def _analyze(parser: ArgumentParser) -> None:
     options.model(parser)
     options.build(parser)
+    options.reserve(parser)
     parser.add_argument("--mhz", type=float, help="the clock for the estimated time")
     parser.add_argument(
         "--plot", nargs="?", const="", metavar="FILE", help="draw memory and cost to a .png, .svg or .pdf"

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import inspect
 import operator
 from abc import ABC, abstractmethod
@@ -33,6 +34,7 @@ _BUILTINS: dict[object, Any] = {
     max: intrinsics.maximum,
     abs: intrinsics.magnitude,
 }
+_signature = functools.cache(inspect.signature)
 
 
 def _constant(value: object) -> Value:
@@ -255,7 +257,7 @@ class Expressions(ABC):
 
     def bind(self, node: ast.AST, function: Any, *args: Value, **keywords: Value) -> dict[str, Value]:
         try:
-            bound = inspect.signature(function).bind(*args, **keywords)
+            bound = _signature(function).bind(*args, **keywords)
         except TypeError as error:
             self.fail(node, f"{function.__name__}: {error}")
         bound.apply_defaults()

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 
 from arenite_host.codegen.backend import backend_of
 from arenite_host.codegen.module import KernelModule, build_module
@@ -111,9 +112,17 @@ class Compilation:
         if weights == "paged":
             yield build(smallest, PAGE_BYTES // 8)
 
+    def _layers_weight_bytes(self) -> int:
+        """No more than resident weights take, and known with no planning. Layers may share theirs."""
+        return sum({layer.channels.weight_bytes for stage in self._stages for layer in stage.row_layers})
+
     def within(self, limits: Limits, choices: Sequence[Weights]) -> CompiledModel:
         tried = []
         for weights in choices:
+            if weights != choices[-1] and self._layers_weight_bytes() > min(
+                limits.ram or inf, limits.largest_block or inf
+            ):
+                continue
             for model in self.candidates(weights, limits):
                 if limits.excess(model) <= 0:
                     return model

@@ -81,6 +81,8 @@ class Stretch:
     records: range
     layer: int
     lane: int
+    work: int
+    """The most instructions that the planner allowed for."""
 
 
 @dataclass(frozen=True)
@@ -121,3 +123,7 @@ class CompiledModel:
     """The biggest single allocation that loading makes."""
     listing: Listing
     trace: Trace | None = None
+
+    @property
+    def flash_bytes(self) -> int:
+        return len(self.image) + len(self.kernels)

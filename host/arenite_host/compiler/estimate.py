@@ -24,8 +24,9 @@ _A_PAGED_BYTE = 26
 
 _MOST_STEPS = 10_000
 """A WHILE may never end on made-up input."""
-_COUNTED_WORK = 15_000_000
-"""A model with more MACs and outputs than this has only some steps of each layer counted."""
+_WORK_COUNTED_WHOLE = 60_000_000
+_WORK_SAMPLED = 12_000_000
+"""Counting is slow, so of a model with more instructions than the first, about this many are counted."""
 
 
 @dataclass(frozen=True)
@@ -53,21 +54,23 @@ def _runtime_cycles(stretches: Sequence[Stretch], page_bytes: int) -> int:
     return _A_STEP + paging + _TWO_LANES * any(each.lane for each in stretches)
 
 
-def _weights_of_steps(model: CompiledModel) -> list[int]:
-    """How many steps each stands for: 0 if it is left out. Only a layer's many like steps are sampled."""
-    work = model.macs + sum(int(np.prod(layer.output_shape)) for layer in model.layers)
-    every, steps = 1 + work // _COUNTED_WORK, model.listing.steps[: len(model.listing.page_bytes)]
+def _weights_of_steps(model: CompiledModel) -> list[float]:
+    """What each step's count is multiplied by: 0 if it is left out, and stood for by others of its layer."""
+    steps = model.listing.steps[: len(model.listing.page_bytes)]
+    works = [sum(each.work for each in stretches) for stretches in steps]
+    every = 1 if sum(works) <= _WORK_COUNTED_WHOLE else sum(works) // _WORK_SAMPLED
     alike = defaultdict(list)
     for number, stretches in enumerate(steps):
         layers = {each.layer for each in stretches}
-        if len(layers) == 1 and model.layers[min(layers)].kind not in ("WHILE", "IF"):
+        if len(layers) == 1 and works[number] and model.layers[min(layers)].kind not in ("WHILE", "IF"):
             alike[min(layers)].append(number)
-    weights = [1] * len(steps)
+    weights = [1.0] * len(steps)
     for numbers in alike.values():
         for start in range(0, len(numbers), every):
             group = numbers[start : start + every]
+            sample, total = group[len(group) // 2], sum(works[number] for number in group)
             for number in group:
-                weights[number] = len(group) * (number == group[len(group) // 2])
+                weights[number] = total / works[sample] if number == sample else 0
     return weights
 
 
@@ -123,8 +126,8 @@ class Stopwatch:
             for stretch in stretches if weight else ():
                 status, after = self._run(stretch), self.machine.count()
                 spent = after.cycles - before.cycles
-                instructions[stretch.layer] += weight * (after.instructions - before.instructions)
-                cycles[stretch.layer] += weight * max(spent - first_lane, 0)
+                instructions[stretch.layer] += round(weight * (after.instructions - before.instructions))
+                cycles[stretch.layer] += round(weight * max(spent - first_lane, 0))
                 before, first_lane = after, spent if stretch.lane == 1 else 0
                 if status:
                     break

@@ -10,8 +10,9 @@ from arenite_host.compiler.planning.plan import Plan, Step
 def _stretches(step: Step, body: Body) -> list[Stretch]:
     found = []
     for (layer, lane), group in itertools.groupby(step.running, lambda placed: (placed.layer, placed.lane)):
-        records = [body.records[placed] for placed in group]
-        found.append(Stretch(range(records[0].start, records[-1].stop), layer, lane))
+        calls = list(group)
+        records = range(body.records[calls[0]].start, body.records[calls[-1]].stop)
+        found.append(Stretch(records, layer, lane, sum(placed.work for placed in calls)))
     return found
 
 

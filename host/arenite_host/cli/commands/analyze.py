@@ -13,13 +13,16 @@ from arenite_host.cli.terminal import note, print_json, say, table
 from arenite_host.wording import duration_text, shape_text
 
 if TYPE_CHECKING:
-    from arenite_host.api.analysis import Analysis, Fit
+    from arenite_host.api.analysis import Analysis
+    from arenite_host.api.verdicts import Fit
 
 
 def main(arguments: Namespace) -> None:
     model = model_of(arguments)
     with meter():
-        analysis = api.analyze(model, build=build_of(arguments), clock_mhz=arguments.mhz)
+        analysis = api.analyze(
+            model, build=build_of(arguments), clock_mhz=arguments.mhz, reserve=arguments.reserve
+        )
     if arguments.plot is not None:
         picture = arguments.plot or f"{model.name}.png"
         api.plot(analysis, picture)

@@ -12,8 +12,6 @@ Scheduled = Placed | tuple[Label, int]
 Cut = Callable[[Placed, Placed], bool]
 """Whether a step must end between these two calls."""
 
-_WORK_A_BYTE = 8
-
 
 def constants_of(calls: Iterable[Placed]) -> list[Constant]:
     accesses = (access for placed in calls for access in placed.call.accesses)
@@ -39,12 +37,6 @@ def place_constants(calls: Iterable[Placed], start: int) -> tuple[dict[bytes, in
     return offsets, start
 
 
-def _work(placed: Placed) -> int:
-    return placed.call.work or _WORK_A_BYTE * sum(
-        access.size * access.runs for access in placed.call.accesses
-    )
-
-
 def _stays_with(before: Placed, after: Placed) -> bool:
     """The two lanes of a part make one step, and nothing else is in it."""
     return 0 < before.lane <= after.lane
@@ -53,7 +45,7 @@ def _stays_with(before: Placed, after: Placed) -> bool:
 def _ends_step(before: Placed, after: Placed, work: int, must_cut: Cut) -> bool:
     if before.lane or after.lane:
         return not _stays_with(before, after)
-    return work + _work(after) > STEP_WORK or must_cut(before, after)
+    return work + after.work > STEP_WORK or must_cut(before, after)
 
 
 @dataclass
@@ -72,7 +64,7 @@ class Run:
                 steps.append(Step(placed.layer))
                 work = 0
             steps[-1].calls.append(placed)
-            work += _work(placed)
+            work += placed.work
         return steps
 
 

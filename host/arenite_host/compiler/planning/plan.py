@@ -9,6 +9,7 @@ from arenite_host.program.program import Call, Label, Program
 
 STEP_WORK = 400_000
 """About the most instructions in a step: 3 ms on a Pico, during which callbacks and USB wait."""
+_WORK_A_BYTE = 8
 
 
 @dataclass(eq=False)
@@ -22,6 +23,12 @@ class Placed:
     """An elided copy is already in place. A slide moves streamed rows to the start of their room."""
     lane: int = 0
     """1 or 2 for a call that may run at the same time as those of the other lane of its step."""
+
+    @property
+    def work(self) -> int:
+        return self.call.work or _WORK_A_BYTE * sum(
+            access.size * access.runs for access in self.call.accesses
+        )
 
 
 @dataclass(eq=False)

@@ -1,77 +1,58 @@
-"""The intrinsics of kernels/vectors.py, as LLVM has them for Helium."""
+"""The intrinsics of kernels/vectors.py, as LLVM has them for Helium. instructions.py has the notation."""
 
-from typing import Any
-
-from llvmlite import ir as ll
-
-from arenite_host.codegen.backends.llvm.instructions import BYTE, WORD, Emit, access, call
-
-_HALF = ll.IntType(16)
-WORDS, _HALVES, _BYTES = ll.VectorType(WORD, 4), ll.VectorType(_HALF, 8), ll.VectorType(BYTE, 16)
-_NO, _YES = WORD(0), WORD(1)
+WORDS, _HALVES, _BYTES = "<4 x i32>", "<8 x i16>", "<16 x i8>"
+_PAIR = f"{WORDS} {{0}}, {WORDS} {{1}}"
 
 
-def _lanes_of(builder: Any, *words: Any) -> Any:
-    vector = WORDS(ll.Undefined)
-    for lane, word in enumerate(words):
-        vector = builder.insert_element(vector, word, WORD(lane))
-    return vector
+def _both_as(kind: str, first: int = 0) -> str:
+    return f"%a = bitcast {WORDS} {{{first}}} to {kind}; %b = bitcast {WORDS} {{{first + 1}}} to {kind};"
 
 
-def _load_bytes_as_halves(builder: Any, address: Any) -> Any:
-    narrow = access(builder, address, ll.VectorType(BYTE, 8), alignment=1)
-    return builder.bitcast(builder.sext(narrow, _HALVES), WORDS)
+def _store_narrowed(vector: str, kind: str, alignment: int) -> str:
+    return f"%n = trunc {vector} to {kind}; store volatile {kind} %n, ptr {{0}}, align {alignment}"
 
 
-def _store_narrowed(builder: Any, address: Any, vector: Any, element: Any) -> None:
-    kind = ll.VectorType(element, vector.type.count)
-    access(builder, address, kind, builder.trunc(vector, kind), alignment=element.width // 8)
+def _multiply_halves(is_top: int) -> str:
+    operands = f"{_HALVES} %a, {_HALVES} %b, i32 0, i32 {is_top}"
+    return f"{_both_as(_HALVES)} %r = call {WORDS} @llvm.arm.mve.vmull.v4i32.v8i16({operands})"
 
 
-def _store_interleaved_bytes(builder: Any, address: Any, even: Any, odd: Any) -> None:
-    order = ll.VectorType(WORD, 8)([WORD(lane) for lane in (0, 8, 2, 10, 4, 12, 6, 14)])
-    halves = builder.shuffle_vector(builder.bitcast(even, _HALVES), builder.bitcast(odd, _HALVES), order)
-    _store_narrowed(builder, address, halves, BYTE)
+def _shift(rounds: int) -> str:
+    return f"%r = call {WORDS} @llvm.arm.mve.vshl.vector.v4i32.v4i32({_PAIR}, i32 0, i32 {rounds}, i32 0)"
 
 
-def _dot(builder: Any, x: Any, y: Any, total: Any) -> Any:
-    vectors = builder.bitcast(x, _BYTES), builder.bitcast(y, _BYTES)
-    return call(builder, "llvm.arm.mve.vmldava.v16i8", WORD, _NO, _NO, _NO, total, *vectors)
-
-
-def _multiply_halves(is_top: Any) -> Emit:
-    return lambda builder, x, y: call(
-        builder,
-        "llvm.arm.mve.vmull.v4i32.v8i16",
-        WORDS,
-        *(builder.bitcast(x, _HALVES), builder.bitcast(y, _HALVES), _NO, is_top),
-    )
-
-
-def _shift(rounds: Any) -> Emit:
-    return lambda builder, x, counts: call(
-        builder, "llvm.arm.mve.vshl.vector.v4i32.v4i32", WORDS, x, counts, _NO, rounds, _NO
-    )
-
-
-INTRINSICS: dict[str, Emit] = {
-    "lanes_of": _lanes_of,
-    "load_lanes": lambda builder, address: access(builder, address, WORDS, alignment=4),
-    "store_lanes": lambda builder, address, x: access(builder, address, WORDS, x, alignment=4),
-    "load_bytes_as_halves": _load_bytes_as_halves,
-    "store_lanes_as_bytes": lambda builder, address, x: _store_narrowed(builder, address, x, BYTE),
-    "store_lanes_as_halves": lambda builder, address, x: _store_narrowed(builder, address, x, _HALF),
-    "store_interleaved_bytes": _store_interleaved_bytes,
-    "dot_byte_lanes": _dot,
-    "multiply_even_halves": _multiply_halves(_NO),
-    "multiply_odd_halves": _multiply_halves(_YES),
-    "add_lanes": ll.IRBuilder.add,
-    "and_lanes": ll.IRBuilder.and_,
-    "sign_lanes": lambda builder, x: builder.ashr(x, WORDS([WORD(31)] * 4)),
-    "clamp_lanes": lambda builder, x, low, high: call(
-        builder, "llvm.smin.v4i32", WORDS, call(builder, "llvm.smax.v4i32", WORDS, x, low), high
+_INTERLEAVED = ", ".join(f"i32 {lane}" for lane in (0, 8, 2, 10, 4, 12, 6, 14))
+INTRINSICS = {
+    "lanes_of": ";".join(
+        f"{after} = insertelement {WORDS} {before}, i32 {{{lane}}}, i32 {lane}"
+        for lane, (before, after) in enumerate([("undef", "%a"), ("%a", "%b"), ("%b", "%c"), ("%c", "%r")])
     ),
-    "shift_lanes_left": _shift(_NO),
-    "doubling_high_lanes": lambda builder, x, y: call(builder, "llvm.arm.mve.vqrdmulh.v4i32", WORDS, x, y),
-    "round_lanes_right": _shift(_YES),
+    "load_lanes": f"%r = load volatile {WORDS}, ptr {{0}}, align 4",
+    "store_lanes": f"store volatile {WORDS} {{1}}, ptr {{0}}, align 4",
+    "load_bytes_as_halves": (
+        f"%a = load volatile <8 x i8>, ptr {{0}}, align 1; %b = sext <8 x i8> %a to {_HALVES};"
+        f"%r = bitcast {_HALVES} %b to {WORDS}"
+    ),
+    "store_lanes_as_bytes": _store_narrowed(f"{WORDS} {{1}}", "<4 x i8>", 1),
+    "store_lanes_as_halves": _store_narrowed(f"{WORDS} {{1}}", "<4 x i16>", 2),
+    "store_interleaved_bytes": (
+        f"{_both_as(_HALVES, 1)} %c = shufflevector {_HALVES} %a, {_HALVES} %b, <8 x i32> <{_INTERLEAVED}>;"
+        + _store_narrowed(f"{_HALVES} %c", "<8 x i8>", 1)
+    ),
+    "dot_byte_lanes": (
+        f"{_both_as(_BYTES)} %r = call i32 @llvm.arm.mve.vmldava.v16i8"
+        f"(i32 0, i32 0, i32 0, i32 {{2}}, {_BYTES} %a, {_BYTES} %b)"
+    ),
+    "multiply_even_halves": _multiply_halves(0),
+    "multiply_odd_halves": _multiply_halves(1),
+    "add_lanes": f"%r = add {WORDS} {{0}}, {{1}}",
+    "and_lanes": f"%r = and {WORDS} {{0}}, {{1}}",
+    "sign_lanes": f"%r = ashr {WORDS} {{0}}, splat (i32 31)",
+    "clamp_lanes": (
+        f"%a = call {WORDS} @llvm.smax.v4i32({_PAIR});"
+        f"%r = call {WORDS} @llvm.smin.v4i32({WORDS} %a, {WORDS} {{2}})"
+    ),
+    "shift_lanes_left": _shift(0),
+    "doubling_high_lanes": f"%r = call {WORDS} @llvm.arm.mve.vqrdmulh.v4i32({_PAIR})",
+    "round_lanes_right": _shift(1),
 }

@@ -1,19 +1,20 @@
-"""Kernels as LLVM IR."""
+"""Kernels as the text of LLVM IR. llvmlite's own builder takes longer to make that than LLVM to compile it."""
 
+import functools
+import itertools
+import re
 from collections.abc import Sequence
-from typing import Any
-
-from llvmlite import ir as ll
 
 from arenite.kernels.vectors import Lanes
 from arenite_host.codegen import ir
 from arenite_host.codegen.backends.llvm import helium, instructions
-from arenite_host.codegen.backends.llvm.instructions import ADDRESS, OPERATIONS, WORD, access
+from arenite_host.codegen.backends.llvm.instructions import OPERATIONS, PREDICATES
 from arenite_host.codegen.ir import Op
 
 INTRINSICS = instructions.INTRINSICS | helium.INTRINSICS
-_TYPES: dict[ir.Type, Any] = {ir.Scalar.WORD: WORD, ir.Scalar.ADDRESS: ADDRESS, Lanes: helium.WORDS}
-_KERNEL_TYPE = ll.FunctionType(WORD, [ADDRESS, ADDRESS])
+_TYPES: dict[ir.Type, str] = {ir.Scalar.WORD: "i32", ir.Scalar.ADDRESS: "ptr", Lanes: helium.WORDS}
+# The code is not linked: it may use no library and no table.
+_ATTRIBUTES = 'nounwind noinline "no-builtins" "no-jump-tables"="true"'
 
 # LLVM takes every loop to be long, so the deepest would get the registers: a convolution's padding, say.
 _HOT_ODDS, _COLD_ODDS = 16, 3
@@ -34,149 +35,182 @@ def _is_hot(loop: ir.Loop) -> bool:
     return products >= _PRODUCTS_IN_A_HOT_LOOP and not any(isinstance(each, ir.Loop) for each in inside)
 
 
+@functools.cache
+def _numbered(template: str) -> str:
+    """With a place after each name for the number that makes it unique."""
+    return re.sub(r"%([a-z])\b", r"%\1{n}", template).replace(";", "\n")
+
+
 class _Writer:
-    def __init__(self, function: Any, kernels: Sequence[Any] = ()) -> None:
-        self._function, self._kernels = function, kernels
-        self._entry = ll.IRBuilder(function.append_basic_block())
-        self._builder = ll.IRBuilder(function.append_basic_block())
-        self._slots: dict[ir.Variable, Any] = {}
-        self._loops: list[tuple[Any, int]] = []
+    """Variables are slots in memory, which LLVM's first pass turns into registers."""
+
+    def __init__(self, kernels: Sequence[ir.Function]) -> None:
+        self._kernels = kernels
+        self._numbers = itertools.count()
+        self._blocks: dict[str, list[str]] = {}
+        self._slots: dict[ir.Variable, str] = {}
+        self._loops: list[tuple[str, int]] = []
         """For each enclosing loop, the block after it and its odds of going round again."""
+        self._entry = self._at = self._new_block()
+        self._is_open = True
 
-    def write(self, source: ir.Function) -> None:
-        start = self._builder.block
-        for variable, argument in zip((source.arena, source.record), self._arguments(), strict=True):
-            self._builder.store(argument, self._slot(variable))
-        self._block(source.body)
-        if not self._builder.block.is_terminated:
-            self._builder.unreachable()
-        self._entry.branch(start)
+    def _new_block(self) -> str:
+        name = f"block{len(self._blocks)}"
+        self._blocks[name] = []
+        return name
 
-    def _arguments(self) -> Sequence[Any]:
-        return list(self._function.args)
+    def _emit(self, template: str, *operands: object) -> str:
+        number = next(self._numbers)
+        self._blocks[self._at].append(_numbered(template).format(*operands, n=number))
+        return f"%r{number}"
 
-    def _result(self, status: Any) -> Any:
-        return status
+    def _end(self, terminator: str) -> None:
+        if self._is_open:
+            self._blocks[self._at].append(terminator)
+        self._is_open = False
 
-    def _slot(self, variable: ir.Variable) -> Any:
-        if variable not in self._slots:
-            self._slots[variable] = self._entry.alloca(_TYPES[variable.type])
-        return self._slots[variable]
+    def _start(self, block: str) -> None:
+        self._at, self._is_open = block, True
 
-    def _place(self, load: ir.Load) -> tuple[Any, Any]:
-        return self._value(ir.address_of(load)), ll.IntType(8 * load.type.width)
+    def _branch(self, condition: ir.Expression, yes: str, no: str, odds: tuple[int, int] | None) -> None:
+        weights = f', !prof !{{!"branch_weights", i32 {odds[0]}, i32 {odds[1]}}}' if odds else ""
+        self._end(f"br i1 {self._test(condition)}, label %{yes}, label %{no}{weights}")
 
-    def _test(self, condition: ir.Expression) -> Any:
-        if not isinstance(condition, ir.Operation) or condition.op not in ir.COMPARISONS:
-            return self._builder.icmp_signed("!=", self._value(condition), WORD(0))
-        a, b = map(self._value, condition.operands)
-        if condition.op is Op.IS_BELOW:
-            return self._builder.icmp_unsigned("<", a, b)
-        return self._builder.icmp_signed(Op(condition.op).value, a, b)
+    def _head(self, name: str) -> tuple[str, list[str]]:
+        """Its first line, and the addresses of the arena and the record."""
+        return f"define internal i32 @{name}(ptr %arena, ptr %record)", ["%arena", "%record"]
 
-    def _value(self, expression: ir.Expression) -> Any:
-        builder = self._builder
+    def _return(self, status: str) -> None:
+        self._end(f"ret i32 {status}")
+
+    def text(self, function: ir.Function) -> str:
+        head, arguments = self._head(function.name)
+        for variable, argument in zip((function.arena, function.record), arguments, strict=True):
+            self._assign(variable, argument)
+        self._statements(function.body)
+        self._end("unreachable")
+        slots = [f"{slot} = alloca {_TYPES[variable.type]}" for variable, slot in self._slots.items()]
+        self._blocks[self._entry][:0] = slots
+        lines = (line for name, block in self._blocks.items() for line in (f"{name}:", *block))
+        return "\n".join([f"{head} {_ATTRIBUTES} {{", *lines, "}"])
+
+    def _slot(self, variable: ir.Variable) -> str:
+        return self._slots.get(variable) or self._slots.setdefault(variable, f"%slot{len(self._slots)}")
+
+    def _assign(self, variable: ir.Variable, value: str) -> None:
+        self._emit("store {0} {1}, ptr {2}", _TYPES[variable.type], value, self._slot(variable))
+
+    def _test(self, condition: ir.Expression) -> str:
+        if not isinstance(condition, ir.Operation) or condition.op not in PREDICATES:
+            return self._emit("%r = icmp ne i32 {0}, 0", self._value(condition))
+        predicate, kind = PREDICATES[Op(condition.op)], _TYPES[ir.type_of(condition.operands[0])]
+        return self._emit(
+            "%r = icmp {0} {1} {2}, {3}", predicate, kind, *map(self._value, condition.operands)
+        )
+
+    def _value(self, expression: ir.Expression) -> str:
         match expression:
             case int():
-                return WORD(expression)
+                return str(int(expression))
             case ir.Variable():
-                return builder.load(self._slot(expression))
-            case ir.Load():
-                value = access(builder, *self._place(expression))
-                return (builder.sext if expression.type.is_signed else builder.zext)(value, WORD)
+                return self._emit("%r = load {0}, ptr {1}", _TYPES[expression.type], self._slot(expression))
+            case ir.Load(kind):
+                address, bits = self._value(ir.address_of(expression)), 8 * kind.width
+                value = self._emit("%r = load volatile i{0}, ptr {1}, align {2}", bits, address, kind.width)
+                extend = "sext" if kind.is_signed else "zext"
+                return value if bits == 32 else self._emit("%r = {0} i{1} {2} to i32", extend, bits, value)
         op = expression.op
-        if op in ir.COMPARISONS:
-            return builder.zext(self._test(expression), WORD)
+        if op in PREDICATES:
+            return self._emit("%r = zext i1 {0} to i32", self._test(expression))
         operands = [self._value(operand) for operand in expression.operands]
         if op is Op.CALL_KERNEL:
             return self._call_kernel(*operands)
-        return (OPERATIONS[op] if isinstance(op, Op) else INTRINSICS[op.name])(builder, *operands)
+        return self._emit(OPERATIONS[op] if isinstance(op, Op) else INTRINSICS[op.name], *operands)
 
-    def _call_kernel(self, number: Any, *addresses: Any) -> Any:
-        builder = self._builder
-        unknown, returned = self._function.append_basic_block(), self._function.append_basic_block()
-        choice = builder.switch(number, unknown)
-        ll.IRBuilder(unknown).unreachable()
-        status = ll.IRBuilder(returned).phi(WORD)
-        for position, kernel in enumerate(self._kernels, 1):
-            builder.position_at_end(self._function.append_basic_block())
-            choice.add_case(WORD(position), builder.block)
-            status.add_incoming(builder.call(kernel, addresses), builder.block)
-            builder.branch(returned)
-        builder.position_at_end(returned)
-        return status
+    def _call_kernel(self, number: str, *addresses: str) -> str:
+        unknown, returned, status = self._new_block(), self._new_block(), ir.Variable("status")
+        calls = [self._new_block() for _ in self._kernels]
+        cases = " ".join(f"i32 {position}, label %{block}" for position, block in enumerate(calls, 1))
+        self._end(f"switch i32 {number}, label %{unknown} [{cases}]")
+        self._blocks[unknown].append("unreachable")
+        for kernel, block in zip(self._kernels, calls, strict=True):
+            self._start(block)
+            self._assign(status, self._emit("%r = call i32 @{0}(ptr {1}, ptr {2})", kernel.name, *addresses))
+            self._end(f"br label %{returned}")
+        self._start(returned)
+        return self._value(status)
 
-    def _block(self, statements: Sequence[ir.Statement]) -> None:
-        builder = self._builder
+    def _statements(self, statements: Sequence[ir.Statement]) -> None:
         for statement in statements:
             match statement:
                 case ir.Assign(variable, value):
-                    builder.store(self._value(value), self._slot(variable))
+                    self._assign(variable, self._value(value))
                 case ir.Perform(results, intrinsic, operands):
-                    given = INTRINSICS[intrinsic.name](builder, *map(self._value, operands))
-                    for variable, result in zip(
-                        results, given if len(results) > 1 else [given], strict=False
-                    ):
-                        builder.store(result, self._slot(variable))
+                    first = self._emit(INTRINSICS[intrinsic.name], *map(self._value, operands))
+                    for variable, result in zip(results, (first, first.replace("r", "s")), strict=False):
+                        self._assign(variable, result)
                 case ir.Store(place, value):
-                    word = self._value(value)
-                    pointer, kind = self._place(place)
-                    access(builder, pointer, kind, builder.trunc(word, kind))
-                case ir.If(condition, then, otherwise):
-                    deciding = builder.block
-                    with builder.if_else(self._test(condition)) as branches:
-                        if then[-1:] == [ir.Break()]:
-                            deciding.terminator.set_weights([1, self._loops[-1][1]])
-                        for branch, block in zip(branches, (then, otherwise), strict=True):
-                            with branch:
-                                self._block(block)
+                    word, width = self._value(value), place.type.width
+                    address = self._value(ir.address_of(place))
+                    word = word if width == 4 else self._emit("%r = trunc i32 {0} to i{1}", word, 8 * width)
+                    self._emit("store volatile i{0} {1}, ptr {2}, align {3}", 8 * width, word, address, width)
+                case ir.If():
+                    self._if(statement)
                 case ir.Loop():
                     self._loop(statement)
                 case ir.Break():
-                    builder.branch(self._loops[-1][0])
+                    self._end(f"br label %{self._loops[-1][0]}")
                 case ir.Return(value):
-                    builder.ret(self._result(self._value(value)))
-            if builder.block.is_terminated:
+                    self._return(self._value(value))
+            if not self._is_open:
                 return
 
+    def _if(self, choice: ir.If) -> None:
+        yes, no, after = self._new_block(), self._new_block(), self._new_block()
+        odds = (1, self._loops[-1][1]) if choice.then[-1:] == [ir.Break()] else None
+        self._branch(choice.condition, yes, no, odds)
+        for block, statements in ((yes, choice.then), (no, choice.otherwise)):
+            self._start(block)
+            self._statements(statements)
+            self._end(f"br label %{after}")
+        self._start(after)
+
     def _loop(self, loop: ir.Loop) -> None:
-        head, after = self._function.append_basic_block(), self._function.append_basic_block()
-        self._builder.branch(head)
-        self._builder.position_at_end(head)
+        head, after = self._new_block(), self._new_block()
+        self._end(f"br label %{head}")
+        self._start(head)
         self._loops.append((after, _HOT_ODDS if _is_hot(loop) else _COLD_ODDS))
-        self._block(loop.body)
+        self._statements(loop.body)
         _, odds = self._loops.pop()
-        if not self._builder.block.is_terminated:
-            self._builder.cbranch(self._test(loop.condition), head, after).set_weights([odds, 1])
-        self._builder.position_at_end(after)
+        if self._is_open:
+            self._branch(loop.condition, head, after, (odds, 1))
+        self._start(after)
 
 
 class _CalledByMicroPython(_Writer):
     """The arguments come in an array, and they and the result are small ints."""
 
-    def _arguments(self) -> Sequence[Any]:
-        builder, size = self._builder, self._function.function_type.return_type
-        objects = [builder.load(builder.gep(self._function.args[3], [WORD(i)])) for i in range(2)]
-        return [
-            builder.inttoptr(builder.shl(builder.lshr(each, size(1)), size(2)), ADDRESS) for each in objects
-        ]
+    def __init__(self, kernels: Sequence[ir.Function], pointer_bits: int) -> None:
+        super().__init__(kernels)
+        self._size = f"i{pointer_bits}"
 
-    def _result(self, status: Any) -> Any:
-        builder, size = self._builder, self._function.function_type.return_type
-        return builder.or_(builder.shl(builder.sext(status, size), size(1)), size(1))
+    def _head(self, name: str) -> tuple[str, list[str]]:
+        size = self._size
+        address = (
+            "%a = getelementptr {0}, ptr %arguments, i32 {1}; %b = load {0}, ptr %a;"
+            "%c = lshr {0} %b, 1; %d = shl {0} %c, 2; %r = inttoptr {0} %d to ptr"
+        )
+        head = f"define {size} @{name}({size} %self, {size} %count, {size} %keywords, ptr %arguments)"
+        return head, [self._emit(address, size, position) for position in range(2)]
+
+    def _return(self, status: str) -> None:
+        wide = status if self._size == "i32" else self._emit("%r = sext i32 {1} to {0}", self._size, status)
+        self._end(
+            f"ret {self._size} {self._emit('%a = shl {0} {1}, 1; %r = or {0} %a, 1', self._size, wide)}"
+        )
 
 
-def module_text(dispatcher: ir.Function, functions: Sequence[ir.Function], pointer_bits: int) -> str:
-    module = ll.Module()
-    size = ll.IntType(pointer_bits)
-    # First, so that it is where the machine code starts.
-    run = ll.Function(module, ll.FunctionType(size, [size, size, size, size.as_pointer()]), "run")
-    kernels = [ll.Function(module, _KERNEL_TYPE, function.name) for function in functions]
-    for function, kernel in zip(functions, kernels, strict=True):
-        kernel.linkage = "internal"
-        _Writer(kernel).write(function)
-    _CalledByMicroPython(run, kernels).write(dispatcher)
-    for each in (run, *kernels):
-        # The code is not linked: it may use no library and no table. llvmlite knows only bare attributes.
-        set.update(each.attributes, {"nounwind", "noinline", '"no-builtins"', '"no-jump-tables"="true"'})
-    return str(module)
+def module_text(dispatcher: ir.Function, kernels: Sequence[ir.Function], pointer_bits: int) -> str:
+    """The dispatcher is first, so that it is where the machine code starts."""
+    first = _CalledByMicroPython(kernels, pointer_bits).text(dispatcher)
+    return "\n".join([first, *(_Writer(()).text(kernel) for kernel in kernels)])
