@@ -7,10 +7,18 @@ from tests.support.commands import arenite, saved
 from tests.support.models import constant, graph_of, operator, single, tensor
 
 
-def quantized(model, samples, folder, status=0):
+def quantized(model, samples, folder, *options, status=0):
     np.save(folder / "samples.npy", samples.astype(np.float32))
     return arenite(
-        "quantize", model, "-i", folder / "samples.npy", "-o", folder / "int8.tflite", "--json", status=status
+        "quantize",
+        model,
+        "-i",
+        folder / "samples.npy",
+        "-o",
+        folder / "int8.tflite",
+        "--json",
+        *options,
+        status=status,
     )
 
 
@@ -21,7 +29,9 @@ def test_the_reported_error_is_that_of_the_written_model(tmp_path):
     samples[50] *= 4
     x, y = tensor((1, 8), "float32", name="same"), tensor((1, 5), "float32", name="same")
     graph = single("FULLY_CONNECTED", [x, constant(weights, "float32"), None], y)
-    (error,) = quantized(saved(graph, tmp_path / "float.tflite"), samples, tmp_path).json["errors"]
+    (error,) = quantized(
+        saved(graph, tmp_path / "float.tflite"), samples, tmp_path, "--test", tmp_path / "samples.npy"
+    ).json["errors"]
 
     written = tmp_path / "int8.tflite"
     arenite("diff", written, "--against", "tflm")
@@ -38,7 +48,7 @@ def test_a_large_model_is_written_as_tflite_micro_reads_it(tmp_path):
     graph = single(
         "FULLY_CONNECTED", [tensor((1, 500), "float32"), weights, None], tensor((1, 600), "float32")
     )
-    quantized(saved(graph, tmp_path / "float.tflite"), rng.normal(size=(4, 500)), tmp_path)
+    quantized(saved(graph, tmp_path / "float.tflite"), rng.normal(size=(60, 500)), tmp_path)
     assert not has_outside_buffers((tmp_path / "int8.tflite").read_bytes())
     arenite("diff", tmp_path / "int8.tflite", "--against", "tflm")
 

@@ -1,40 +1,35 @@
-"""From a float model to an int8 one, with Google's ai-edge-quantizer."""
+"""From a float model to an integer one that agrees with it."""
 
-import contextlib
-import copy
 import importlib.util
-import io
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from arenite_host.api.building import check_model
+from arenite_host.api.analysis import DEFAULT_TARGET
+from arenite_host.api.building import compile_for_target
+from arenite_host.compiler.estimate import worst_case
 from arenite_host.errors import InputError, ModelError, UsageError
 from arenite_host.graph.graph import Array, Graph
-from arenite_host.graph.quantisation import quantise
-from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model
 from arenite_host.inputs.model_file import ModelFile, PathName
 from arenite_host.inputs.samples import Samples
-from arenite_host.ops.open_shapes import settle_shapes
-from arenite_host.oracles.accuracy import real_values
-from arenite_host.oracles.expectations import REFERENCE, expected_outputs, stacked
-from arenite_host.oracles.outside import run_oracle
-from arenite_host.wording import counted, some
-
-_OTHER_WAY = "Convert the original to int8 with the TFLite converter and a representative dataset instead."
-_FEW_SAMPLES = 20
-_BATCH = 64
-"""Calibration holds every tensor of this many samples at once."""
-
-Ranges = dict[str, dict[str, Array]]
+from arenite_host.oracles.accuracy import true_classes
+from arenite_host.oracles.outside import OracleError, run_oracle
+from arenite_host.program.target import find_target
+from arenite_host.quantizer.blame import LayerLoss, advice, layer_losses
+from arenite_host.quantizer.doubts import doubts_about, require_finite, require_finite_outputs
+from arenite_host.quantizer.forecast import flat_form, is_float_model
+from arenite_host.quantizer.judging import Agreement, has_tflite_micro, stored_inputs, top_classes
+from arenite_host.quantizer.ranges import Method
+from arenite_host.quantizer.search import Precision, search
+from arenite_host.quantizer.trials import Recipe, Trials, layers_of
 
 
 @dataclass(frozen=True)
 class AddedError:
-    """How one output of the int8 model differs from the float model's, on the calibration samples."""
+    """How one output of the written model differs from the float model's."""
 
     output: str
     largest: float
@@ -46,6 +41,24 @@ class AddedError:
 
 
 @dataclass(frozen=True)
+class Choice:
+    precision: str
+    """int8, 16x8, or mixed."""
+    int16_layers: int
+    layers: int
+    rescaled: list[str]
+    """The inputs and outputs that are float32, so that their parts can each have a scale."""
+    ranges: Method
+
+
+@dataclass(frozen=True)
+class Cost:
+    target: str
+    cycles: int
+    ram_bytes: int
+
+
+@dataclass(frozen=True)
 class Quantized:
     path: Path
     samples: int
@@ -53,129 +66,123 @@ class Quantized:
     int8_bytes: int
     errors: list[AddedError]
     warnings: list[str]
+    ok: bool
+    """Whether every output meets the bar."""
+    judged: int
+    """How many samples `agreement` and the accuracies rest on. None of them calibrated what it judged."""
+    agreement: list[Agreement]
+    float_accuracy: float | None
+    accuracy: float | None
+    choice: Choice
+    cost: Cost
+    int8_cost: Cost | None
+    """That of plain int8, if something else was chosen."""
+    losses: list[LayerLoss]
+    advice: list[str]
 
 
-def quantize(model: ModelFile, samples: Samples, path: PathName) -> Quantized:
-    """Calibrate on the samples, and write an int8 model that Arenite is known to run."""
+def quantize(
+    model: ModelFile,
+    samples: Samples,
+    path: PathName,
+    *,
+    precision: Precision = "auto",
+    test: Samples | None = None,
+) -> Quantized:
+    """Write the cheapest integer model that agrees with the float one; or else the best, and say why."""
+    path = Path(path)
+    _check_request(model, path, precision)
+    graph = flat_form(replace(model.graph, extensions=()))
+    require_finite(samples, "samples")
+    if test:
+        require_finite(test, "test samples")
+    trials = Trials(graph, samples, test, has_labels=bool(model.labels or (test or samples).truth))
+    require_finite_outputs(trials.exact)
+    recipe = search(trials, precision)
+    if (result := trials.model(recipe)) is None:
+        raise ModelError(f"nothing was written, because even when quantised, {trials.refusals[0]}")
+    cost, plain = _cost(path, result), trials.model(Recipe()) if recipe != Recipe() else None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    size = path.write_bytes(write_model(result))
+
+    ok, verdict, written = trials.meets(recipe, 1), trials.held_back(recipe), trials.written(recipe)
+    if not ok and verdict.loss <= 1:
+        verdict = written
+    warnings = doubts_about(samples, trials.exact, trials.classifies) + _doubts_of_tflite_micro(
+        result, samples
+    )
+    edges, seen = trials.whole.view(recipe)
+    losses = layer_losses(edges.graph, result, seen, trials.judged)
+    return Quantized(
+        path,
+        len(samples),
+        (model.network or model.path).stat().st_size,
+        size,
+        list(map(_added_error, graph.output_names, trials.exact, written.outputs)),
+        warnings,
+        ok,
+        len(trials.judged),
+        verdict.agreements,
+        *_accuracies(model, trials, verdict.outputs[0], warnings),
+        _choice(recipe, graph, edges.names),
+        cost,
+        _cost(path, plain) if plain else None,
+        losses,
+        [] if ok or not losses else advice(edges.graph, seen, losses[0], precision == "int8"),
+    )
+
+
+def _check_request(model: ModelFile, path: Path, precision: str) -> None:
+    if precision not in get_args(Precision):
+        raise UsageError(f"precision is {precision!r}; it must be 'auto', 'int8' or '16x8'.")
     if importlib.util.find_spec("ai_edge_quantizer") is None:
         raise UsageError("the quantizer is not installed. Run: pip install ai-edge-quantizer")
-    path = Path(path)
-    if path.exists() and path.samefile(model.path):
+    if path.exists() and any(map(path.samefile, (model.path, model.network or model.path))):
         raise UsageError(f"{path} is the float model, which would be lost. Give -o another name.")
-    _require_float(model)
-    graph = _with_distinct_names(model.graph)
-    ranges, float_outputs = _calibrate(graph, samples)
-    result = ModelFile(path, settle_shapes(read_model(_run_quantizer(write_model(graph), ranges))))
-    _require_runnable(result)
-    stored = [
-        values if values.dtype == each.dtype else quantise(values, each.scale, each.zero_point, each.dtype)
-        for values, each in zip(samples.inputs, result.graph.inputs, strict=True)
-    ]
-    outputs = expected_outputs(result, Samples(stored, is_sequence=samples.is_sequence), REFERENCE)
-    errors = [
-        _added_error(
-            tensor.name, real_values(model, float_outputs, index), real_values(result, outputs, index)
-        )
-        for index, tensor in enumerate(model.graph.outputs)
-    ]
-    # The quantizer puts a large model's weights outside the flatbuffer, where TFLite Micro does not look.
-    data = write_model(result.graph)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    few = f"{counted(len(samples), 'sample')} may not show the range of real data. Use a hundred or more."
-    notes = [few] if len(samples) < _FEW_SAMPLES else []
-    return Quantized(path, len(samples), model.path.stat().st_size, len(data), errors, notes)
-
-
-def _require_float(model: ModelFile) -> None:
-    if quantised := next((each for each in model.graph.tensors if each.scale and not each.is_float), None):
+    if not is_float_model(model.graph):
         raise ModelError(
-            f"{model.path} is already quantised, wholly or in part: {quantised.name!r} is {quantised.dtype}. "
-            "Give a model that was converted to float32 with no optimisations."
+            f"{model.path} is already quantised. `arenite analyze` says whether it runs as it is."
         )
 
 
-def _require_runnable(result: ModelFile) -> None:
+def _doubts_of_tflite_micro(graph: Graph, samples: Samples) -> list[str]:
     try:
-        check_model(result)
-    except ModelError as error:
-        floats = [
-            op
-            for op in result.graph.operators
-            if op.kind != "DEQUANTIZE" and any(each.is_float for each in op.outputs)
-        ]
-        if not floats:
-            raise ModelError(f"nothing was written, because even when quantised, {error}") from error
-        kinds = some(dict.fromkeys(op.kind for op in floats))
-        raise ModelError(
-            f"nothing was written: ai-edge-quantizer leaves {kinds} in float. {_OTHER_WAY}"
-        ) from error
+        if has_tflite_micro():
+            run_oracle("tflm", graph, stored_inputs(graph, samples)[:1])
+    except OracleError as error:
+        return [f"Arenite runs the result, but {error}"]
+    return []
 
 
-def _with_distinct_names(graph: Graph) -> Graph:
-    """The quantizer knows tensors only by name."""
-    graph, taken = copy.deepcopy(graph), {""}
-    for tensor in graph.tensors:
-        while tensor.name in taken:
-            tensor.name += f"_{tensor.index}"
-        taken.add(tensor.name)
-    return graph
+def _accuracies(
+    model: ModelFile, trials: Trials, scores: Array, warnings: list[str]
+) -> tuple[float | None, float | None]:
+    """The float model's, and the integer one's."""
+    exact, labels = top_classes(trials.exact[0]), trials.judged.truth
+    if not labels or not trials.classifies[0] or len(exact) != len(labels):
+        return None, None
+    try:
+        truth = true_classes(model, labels)
+    except InputError as error:
+        warnings.append(f"accuracy was not measured: {error}")
+        return None, None
+    return float(np.mean(exact == truth)), float(np.mean(top_classes(scores) == truth))
 
 
-def _calibrate(graph: Graph, samples: Samples) -> tuple[Ranges, list[Array]]:
-    """Each tensor's whole range. The quantizer's own moving average would clip all but typical samples."""
-    if not all(np.isfinite(array).all() for array in samples.inputs):
-        raise InputError("the samples hold NaN or infinity, so they give no range. Remove those samples.")
-    data, rows, outputs = write_model(graph), list(samples), []
-    has_state = samples.is_sequence and any(each.is_variable for each in graph.tensors)
-    step = len(rows) if has_state else _BATCH
-    bounds: dict[int, tuple[float, float]] = {}
-    for start in range(0, len(rows), step):
-        batch = rows[start : start + step]
-        for sample, run in zip(
-            batch, run_oracle("litert", data, batch, True, not samples.is_sequence), strict=True
-        ):
-            outputs.append(run.outputs)
-            given = {each.index: values for each, values in zip(graph.inputs, sample, strict=True)}
-            for index, values in (run.tensors | given).items():
-                low, high = bounds.get(index, (0, 0))
-                bounds[index] = min(low, float(values.min())), max(high, float(values.max()))
-    ranges = {
-        tensor.name: {
-            end: np.full((1,) * tensor.rank, value, np.float32)
-            for end, value in zip(("min", "max"), bounds[tensor.index], strict=True)
-        }
-        for tensor in graph.tensors
-        if tensor.index in bounds
-    }
-    return ranges, stacked(outputs)
+def _choice(recipe: Recipe, graph: Graph, rescaled: list[str]) -> Choice:
+    wide, layers = len(recipe.wide), len(set(layers_of(graph).values()))
+    precision = "int8" if not wide else "16x8" if wide == layers else "mixed"
+    return Choice(precision, wide, layers, rescaled, recipe.ranges)
 
 
-def _run_quantizer(data: bytes, ranges: Ranges) -> bytes:
-    # It takes seconds to import, and prints a report of its own.
-    unread = io.StringIO()
-    with (
-        contextlib.redirect_stdout(unread),
-        contextlib.redirect_stderr(unread),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        from ai_edge_quantizer import qtyping, quantizer, recipe
-
-        try:
-            job = quantizer.Quantizer(bytearray(data), recipe.static_wi8_ai8())
-            # TFLite Micro has one scale for each side of a BATCH_MATMUL.
-            job.add_static_config(
-                ".*", qtyping.TFLOperationName.BATCH_MATMUL, 8, 8, qtyping.QuantGranularity.TENSORWISE
-            )
-            return bytes(job.quantize(ranges).quantized_model)
-        except (ValueError, RuntimeError, LookupError, TypeError) as error:
-            raise ModelError(
-                f"ai-edge-quantizer cannot quantise this model: {error}\n{_OTHER_WAY}"
-            ) from error
+def _cost(path: Path, graph: Graph) -> Cost:
+    compiled = compile_for_target(ModelFile(path, graph), find_target(DEFAULT_TARGET))
+    return Cost(DEFAULT_TARGET, worst_case(compiled).cycles, compiled.ram_bytes)
 
 
 def _added_error(name: str, exact: Array, rounded: Array) -> AddedError:
-    error = rounded.astype(np.float64) - exact
+    exact, rounded = (each.reshape(len(each), -1).astype(np.float64) for each in (exact, rounded))
+    error = rounded - exact
     same = float(np.mean(exact.argmax(axis=1) == rounded.argmax(axis=1))) if exact.shape[1] > 1 else None
     largest, rms = float(np.abs(error).max()), float(np.sqrt(np.mean(error**2)))
     return AddedError(name, largest, rms, float(exact.min()), float(exact.max()), same)

@@ -7,36 +7,92 @@ from typing import TYPE_CHECKING
 
 import arenite_host as api
 from arenite_host.cli.arguments import samples_of, writable
+from arenite_host.cli.meter import meter
 from arenite_host.cli.terminal import print_json, say, table, warn
-from arenite_host.wording import counted
+from arenite_host.wording import counted, some
 
 if TYPE_CHECKING:
-    from arenite_host.quantizer.quantizing import Quantized
+    from arenite_host.quantizer.judging import Agreement
+    from arenite_host.quantizer.quantizing import Choice, Cost, Quantized
+
+_RANGES = {
+    "useful": "ranges cut to what the next layer can tell apart",
+    "clipped": "ranges that leave out rare values",
+}
 
 
-def main(arguments: Namespace) -> None:
-    model = api.load_model(arguments.model)
+def main(arguments: Namespace) -> int:
+    model = api.load_model(arguments.model, labels=arguments.labels)
     writable(arguments.output)
-    result = api.quantize(model, samples_of(arguments, model), arguments.output)
+    # --truth labels the samples that are judged.
+    unlabelled = Namespace(**vars(arguments) | {"truth": None})
+    samples = samples_of(unlabelled if arguments.test else arguments, model)
+    test = arguments.test and samples_of(Namespace(**vars(arguments) | {"inputs": arguments.test}), model)
+    with meter():
+        result = api.quantize(model, samples, arguments.output, precision=arguments.precision, test=test)
     warn(result.warnings)
-    (print_json if arguments.json else _report)(result)
+    if arguments.json:
+        print_json(result)
+    else:
+        _report(result, bool(test))
+    return 0 if result.ok else 1
 
 
-def _report(result: Quantized) -> None:
+def _report(result: Quantized, has_test: bool) -> None:
     say(f"Wrote {result.path}: {result.int8_bytes:,} bytes, from {result.float_bytes:,}.")
-    say(f"The error that int8 added, on the {counted(result.samples, 'calibration sample')}:")
-    table(
-        ["output", "float range", ">largest error", ">RMS error", ">same top class"],
-        [
-            (
-                *(
-                    each.output,
-                    f"{each.low:.4g} to {each.high:.4g}",
-                    f"{each.largest:.4g}",
-                    f"{each.rms:.4g}",
-                ),
-                None if each.same_top_class is None else f"{each.same_top_class:.1%}",
-            )
-            for each in result.errors
-        ],
-    )
+    say(f"Chose  {_choice_text(result.choice)}")
+    plain = f" (plain int8: {_cost_text(result.int8_cost)})" if result.int8_cost else ""
+    say(f"Costs  {_cost_text(result.cost)} on {result.cost.target}{plain}")
+    say()
+    judged = counted(result.judged, "test sample" if has_test else "sample")
+    held_back = ", each held back from calibration in turn" if not has_test and result.samples > 1 else ""
+    say(f"Against the float model, on {judged}{held_back}:")
+    table(["output", "measure", ">found", ">needed"], map(_agreement_row, result.agreement))
+    if result.accuracy is not None:
+        say(f"Accuracy: {result.float_accuracy:.1%} in float, and {result.accuracy:.1%} quantised")
+    if result.losses:
+        say()
+        say("The layers that lose the most, in RMS error as a share of the tensor's range:")
+        table(
+            [">#", "operator", ">error", ">added here", "tensor"],
+            [
+                (each.operator, each.kind, f"{each.error:.2%}", f"{each.added:.2%}", each.tensor)
+                for each in result.losses
+            ],
+        )
+    say()
+    if result.ok:
+        say("OK: it agrees with the float model.")
+        return
+    cause = f" The cause is the tensor {result.losses[0].tensor!r}." if result.losses else ""
+    say(f"FAILED: nothing that was tried agrees with the float model, and this is the best.{cause}")
+    for cure in result.advice:
+        say(f"  {cure}")
+
+
+def _choice_text(choice: Choice) -> str:
+    parts = [
+        {
+            "int8": "int8",
+            "16x8": "16x8: int16 activations throughout",
+            "mixed": f"int16 activations in {choice.int16_layers} of {choice.layers} layers, else int8",
+        }[choice.precision]
+    ]
+    if choice.rescaled:
+        parts.append(f"a scale for each channel or part of {some(choice.rescaled)}, as float32")
+    if choice.ranges in _RANGES:
+        parts.append(_RANGES[choice.ranges])
+    return "plain int8" if parts == ["int8"] else "; ".join(parts)
+
+
+def _cost_text(cost: Cost) -> str:
+    return f"{cost.cycles:,} modelled cycles and {cost.ram_bytes:,} bytes of RAM"
+
+
+def _agreement_row(found: Agreement) -> tuple[str, str, str, str]:
+    from arenite_host.quantizer.judging import LEAST_SAME_CLASS, MOST_ERROR
+
+    if found.same_top_class is not None:
+        return found.output, "same top class", f"{found.same_top_class:.1%}", f"{LEAST_SAME_CLASS:.0%}"
+    measure = f"RMS error over range, in the worst column ({found.column})"
+    return found.output, measure, f"{found.error:.2%}", f"under {MOST_ERROR:.0%}"

@@ -1,0 +1,173 @@
+"""Brings every kind of float model to one form: float32 constants, fixed shapes and no loops.
+
+Tensors are known by name from here on. The copies of a loop's body share their names, and so their scales.
+"""
+
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+
+from arenite_host.errors import ModelError
+from arenite_host.graph import limits
+from arenite_host.graph.graph import Array, Graph, Operator, Tensor
+from arenite_host.graph.limits import require_at_most
+from arenite_host.graph.quantisation import dequantise
+from arenite_host.inputs.workload import check_workload, values_handled
+from arenite_host.ops.check import MALFORMED, output_shapes
+from arenite_host.ops.evaluation import stand_ins
+from arenite_host.ops.registry import definitions
+from arenite_host.quantizer import kinds
+from arenite_host.quantizer.editing import reshaping, without_dead
+from arenite_host.quantizer.sequences import Sequences
+from arenite_host.quantizer.substitutes import substitute
+from arenite_host.reference import State, evaluate
+
+_HYBRID = (*kinds.WITH_WEIGHTS, "EMBEDDING_LOOKUP")
+_NEVER_FOLDED = (*_HYBRID, "VAR_HANDLE", "CALL_ONCE", "IF", "QUANTIZE")
+
+
+def flatten(graph: Graph) -> Graph:
+    flat = _Flattener().graph(graph)
+    check_workload(flat)
+    if sorted(each.index for each in flat.tensors) != list(range(len(flat.tensors))):
+        for index, tensor in enumerate(flat.tensors):
+            tensor.index = index
+    return flat
+
+
+def real_constant(tensor: Tensor) -> Array:
+    """The real values of float16 or 8-bit weights."""
+    if not tensor.quantisation or tensor.is_float:
+        return tensor.value.astype(np.float32)
+    scales, zero_points, axis = vars(tensor.quantisation).values()
+    shape = [len(scales) if at == axis else 1 for at in range(tensor.rank)]
+    # The first converters declared symmetric int8 weights as uint8.
+    is_signed = tensor.dtype == np.uint8 and not any(zero_points)
+    stored = tensor.value.view(np.int8) if is_signed else tensor.value
+    return dequantise(stored, np.reshape(scales, shape), np.reshape(zero_points, shape))
+
+
+class _Flattener:
+    """Runs all that does not depend on the inputs, and writes down the rest."""
+
+    def __init__(self) -> None:
+        self.operators: list[Operator] = []
+        self.names: dict[Tensor, str] = {}
+        self.taken = {""}
+        self.constants: dict[Tensor, Tensor] = {}
+        self.sequences = Sequences()
+        self.steps = self.values = 0
+
+    def graph(self, graph: Graph) -> Graph:
+        for tensor in graph.inputs + graph.outputs:
+            self.name(tensor)
+        outer, self.operators = self.operators, []
+        inputs = [self.copy(each) for each in graph.inputs]
+        outputs = self.inline(graph, inputs, None)
+        for at, (given, declared) in enumerate(zip(outputs, graph.outputs, strict=True)):
+            if given.name != self.name(declared) or given.is_constant:
+                outputs[at] = replace(self.copy(declared), shape=given.shape, data=None, is_open=False)
+                self.operators.append(reshaping(given, outputs[at]))
+        operators, self.operators = self.operators, outer
+        return without_dead(replace(graph, inputs=inputs, outputs=outputs, operators=operators))
+
+    def name(self, tensor: Tensor) -> str:
+        if tensor not in self.names:
+            name = tensor.name
+            while name in self.taken:
+                name += f"_{tensor.index}"
+            self.names[tensor] = name
+            self.taken.add(name)
+        return self.names[tensor]
+
+    def copy(self, tensor: Tensor) -> Tensor:
+        scaling = None if tensor.is_float else tensor.quantisation
+        return replace(tensor, name=self.name(tensor), quantisation=scaling)
+
+    def shared(self, tensor: Tensor, is_real: bool) -> Tensor:
+        """A constant or a variable, which all copies of a loop's body have in common."""
+        if tensor not in self.constants:
+            self.constants[tensor] = self.copy(tensor)
+            if tensor.is_constant and tensor.quantisation and is_real:
+                self.constants[tensor] = _as_float(self.constants[tensor])
+        return self.constants[tensor]
+
+    def inline(self, graph: Graph, operands: list[Tensor], caller: int | None) -> list[Tensor]:
+        known = dict(zip(graph.inputs, operands, strict=True))
+        for op in graph.operators:
+            self.steps += 1
+            require_at_most(
+                4 * limits.MAX_OPERATORS, self.steps, "the number of operators that its loops run"
+            )
+            is_hybrid = op.kind in _HYBRID and op.output.is_float
+            inputs = [each and (known.get(each) or self.shared(each, is_hybrid)) for each in op.inputs]
+            outputs = [self.copy(each) for each in op.outputs]
+            index = op.index if caller is None else caller
+            results = self.run(replace(op, inputs=inputs, outputs=outputs, index=index))
+            known |= zip(op.outputs, results, strict=True)
+        return [known.get(each) or self.shared(each, False) for each in graph.outputs]
+
+    def run(self, op: Operator) -> list[Tensor]:
+        if op.kind == "WHILE":
+            return self.unroll(op)
+        if op.kind == "IF" and op.input(0).is_constant:
+            branch = op.options["then_subgraph" if op.input(0).value.all() else "else_subgraph"]
+            return self.inline(branch, op.present_inputs[1:], op.index)
+        if op.kind == "CALL_ONCE":
+            op.options = {"init_subgraph": self.graph(op.options["init_subgraph"])}
+        if op.kind == "DEQUANTIZE" and op.input(0).is_constant:
+            return [replace(op.output, data=real_constant(op.input(0)))]
+        _settle(op)
+        self.values += values_handled(op)
+        require_at_most(
+            4 * limits.MAX_TOTAL_COMPUTED_VALUES, self.values, "the number of values that it handles"
+        )
+        if not _fold(op):
+            self.operators += self.sequences.rewrite(op) or substitute(op)
+        return op.outputs
+
+    def unroll(self, op: Operator) -> list[Tensor]:
+        values = op.present_inputs
+        for _ in range(limits.MAX_OPERATORS):
+            (goes_on,) = self.inline(op.options["cond_subgraph"], values, op.index)
+            if not goes_on.is_constant:
+                break
+            if not goes_on.value.all():
+                return values
+            values = self.inline(op.options["body_subgraph"], values, op.index)
+        raise ModelError(
+            f"operator {op.index} (WHILE) does not run a fixed number of times, so it cannot be calibrated. "
+            "Give the layer a fixed number of time steps and no mask, and convert it again."
+        )
+
+
+def _as_float(tensor: Tensor) -> Tensor:
+    return replace(tensor, dtype=np.dtype(np.float32), quantisation=None, data=real_constant(tensor))
+
+
+def _settle(op: Operator) -> None:
+    """Works out the lengths that the converter left open."""
+    if op.kind in definitions() and any(each.is_open for each in op.outputs):
+        with contextlib.suppress(*MALFORMED):
+            for tensor, shape in zip(op.outputs, output_shapes(op), strict=True):
+                tensor.is_open &= shape == tensor.shape
+                tensor.shape = shape
+    for tensor in op.outputs:
+        require_at_most(limits.MAX_COMPUTED_VALUES, tensor.size, f"the number of values in {tensor.name!r}")
+
+
+def _fold(op: Operator) -> bool:
+    """Gives the outputs their values, if those are the same for every sample."""
+    if op.kind in _NEVER_FOLDED or op.kind not in definitions() or definitions()[op.kind].is_stateful:
+        return False
+    if op.kind != "SHAPE" and not all(each.is_constant for each in op.present_inputs):
+        return False
+    try:
+        results = zip(op.outputs, evaluate(op, stand_ins(op), State()), strict=True)
+        values = [result.astype(tensor.dtype).reshape(tensor.shape) for tensor, result in results]
+    except MALFORMED:
+        return False
+    for tensor, value in zip(op.outputs, values, strict=True):
+        tensor.data, tensor.is_open = value, False
+    return True

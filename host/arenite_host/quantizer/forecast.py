@@ -1,0 +1,91 @@
+"""An int8 model of a float one's size and cost, made without samples. Its answers mean nothing."""
+
+import math
+
+import numpy as np
+
+from arenite_host.compiler.simplify import simplify
+from arenite_host.errors import ModelError
+from arenite_host.graph.graph import Graph, Operator
+from arenite_host.graph.wiring import damaged
+from arenite_host.ops.check import MALFORMED
+from arenite_host.ops.registry import definitions
+from arenite_host.quantizer import kinds
+from arenite_host.quantizer.converting import Choices, convert
+from arenite_host.quantizer.editing import activation_of
+from arenite_host.quantizer.flattening import flatten
+from arenite_host.quantizer.ranges import Ranges
+from arenite_host.quantizer.weights import range_of
+
+_LEAST, _MOST = 1 / 16, 64
+
+
+def has_float_layers(graph: Graph) -> bool:
+    return any(
+        op.kind in kinds.WITH_WEIGHTS and op.outputs and op.output.is_float for op in graph.all_operators
+    )
+
+
+def is_float_model(graph: Graph) -> bool:
+    """Wholly or in part. Float that Arenite runs, as at an integer model's edges, does not count."""
+    if not any(each.is_float for op in graph.all_operators for each in op.outputs):
+        return False
+    if has_float_layers(graph) or not any(each.scale and not each.is_float for each in graph.tensors):
+        return True
+    return refusal_of(graph) is not None
+
+
+def refusal_of(graph: Graph) -> ModelError | None:
+    try:
+        simplify(graph, keeps_tensors=True)
+    except ModelError as error:
+        return error
+    return None
+
+
+def flat_form(graph: Graph) -> Graph:
+    """Refuses a model that would not run even in integers."""
+    return _forms(graph)[0]
+
+
+def int8_stand_in(graph: Graph) -> Graph:
+    return _forms(graph)[1]
+
+
+def _forms(graph: Graph) -> tuple[Graph, Graph]:
+    # The compiler knows why it has no such operator, and that is all that matters until it is gone.
+    if any(op.kind.startswith("CUSTOM:") and op.kind not in definitions() for op in graph.all_operators):
+        simplify(graph)
+    try:
+        flat = flatten(graph)
+        stand_in = convert(flat, Choices(_guessed_ranges(flat)))
+    except MALFORMED as error:
+        raise damaged(f"its operators and tensors do not fit together ({error!r})") from error
+    if refusal := refusal_of(stand_in):
+        raise ModelError(f"even when quantised, {refusal}")
+    return flat, stand_in
+
+
+def _guessed_ranges(graph: Graph) -> Ranges:
+    """Near enough that the compiler finds no channel constant that calibration would leave alive."""
+    sizes = {each.name: 1.0 for each in graph.inputs}
+    ranges: Ranges = dict.fromkeys(sizes, (-1.0, 1.0))
+    for op in graph.all_operators:
+        for each in op.outputs:
+            if each.is_float:
+                size = sizes[each.name] = min(max(_size(op, sizes), _LEAST), _MOST)
+                ranges[each.name] = (0 if activation_of(op).startswith("RELU") else -size), size
+    return ranges
+
+
+def _size(op: Operator, sizes: dict[str, float]) -> float:
+    if op.kind in kinds.FIXED_SCALE or op.kind == kinds.LSTM:
+        return 1
+    if (places := kinds.WEIGHTED.get(op.kind)) and (weights := op.input(places.weights)).is_constant:
+        gain = np.linalg.norm(weights.value) / math.sqrt(weights.shape[places.axis])
+        return float(gain) * sizes.get(op.input(places.source).name, 1)
+    reals = [each for each in op.present_inputs if each.is_float]
+    return max(
+        (max(map(abs, range_of(each))) if each.is_constant else sizes.get(each.name, 1) for each in reals),
+        default=1,
+    )

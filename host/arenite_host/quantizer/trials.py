@@ -1,0 +1,176 @@
+"""Builds an integer model by a recipe, and judges it on samples that it was not calibrated on."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arenite_host.errors import ModelError
+from arenite_host.graph.graph import Array, Graph, Operator
+from arenite_host.graph.reader import read_model
+from arenite_host.graph.writer import write_model
+from arenite_host.inputs.samples import Samples
+from arenite_host.quantizer import kinds
+from arenite_host.quantizer.calibration import Observations, merged, observe
+from arenite_host.quantizer.converting import Choices, convert
+from arenite_host.quantizer.edges import Edges, rescale_edges
+from arenite_host.quantizer.forecast import refusal_of
+from arenite_host.quantizer.judging import (
+    Agreement,
+    agreement,
+    classifying_outputs,
+    float_outputs,
+    integer_outputs,
+)
+from arenite_host.quantizer.plain import plain_int8
+from arenite_host.quantizer.ranges import Method, choose_ranges
+
+FOLDS = 4
+_MOST_JUDGED = 1000
+_EDGE_HEADROOM = 1.1
+_WIDE_HEADROOM = {"extremes": 1, "useful": 4, "clipped": 1.25}
+"""Two bits of sixteen buy room for samples that calibration did not see, unless all are needed."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rescales: bool = False
+    ranges: Method = "extremes"
+    wide: frozenset[int] = frozenset()
+    """The layers whose activations are int16."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outputs: list[Array]
+    agreements: list[Agreement]
+
+    @property
+    def loss(self) -> float:
+        return max(each.loss for each in self.agreements)
+
+
+def layers_of(graph: Graph) -> dict[Operator, int]:
+    """A layer is an operator with weights and those after it. Steps that share weights share a layer."""
+    numbers: dict[str, int] = {}
+    layers, current = {}, 0
+    for op in graph.operators:
+        if op.kind in kinds.WITH_WEIGHTS:
+            current = numbers.setdefault(op.input(1).name, len(numbers))
+        layers[op] = current
+    return layers
+
+
+def some_samples(samples: Samples, rows: Array) -> Samples:
+    truth = samples.truth and [samples.truth[row] for row in rows]
+    return Samples([each[rows] for each in samples.inputs], truth, is_sequence=samples.is_sequence)
+
+
+class Calibration:
+    """What is known of the float model from some groups of the samples."""
+
+    def __init__(self, trials: "Trials", groups: list[int]) -> None:
+        self.trials, self.groups = trials, groups
+        self.seen = merged([trials.parts[group] for group in groups])
+
+    @functools.cached_property
+    def edges(self) -> Edges:
+        return rescale_edges(self.trials.graph, self.seen)
+
+    @functools.cached_property
+    def _seen_rescaled(self) -> Observations:
+        if not self.edges.levelled:
+            return self.seen
+        parts = observe(self.edges.graph, self.trials.samples, self.trials.groups)
+        return merged([parts[group] for group in self.groups])
+
+    def view(self, recipe: Recipe) -> tuple[Edges, Observations]:
+        return (self.edges, self._seen_rescaled) if recipe.rescales else (Edges(self.trials.graph), self.seen)
+
+    def build(self, recipe: Recipe) -> Graph:
+        edges, seen = self.view(recipe)
+        ranges = choose_ranges(edges.graph, seen, recipe.ranges)
+        if recipe == Recipe() and (plain := plain_int8(edges.graph, ranges)) and not refusal_of(plain):
+            return plain
+        for name in edges.levelled:
+            ranges[name] = ranges[name][0] * _EDGE_HEADROOM, ranges[name][1] * _EDGE_HEADROOM
+        wide = [op for op, layer in layers_of(edges.graph).items() if layer in recipe.wide]
+        means = (
+            {} if recipe.ranges == "extremes" else {name: each.channel_means for name, each in seen.items()}
+        )
+        return convert(
+            edges.graph, Choices(ranges, wide, edges.in_float, means, _WIDE_HEADROOM[recipe.ranges])
+        )
+
+
+class Trials:
+    """Without test samples, each quarter of the samples is judged by a model calibrated on the rest."""
+
+    def __init__(self, graph: Graph, samples: Samples, test: Samples | None, has_labels: bool) -> None:
+        self.graph, self.samples, self.test = graph, samples, test
+        order = np.random.default_rng(0).permutation(len(samples))
+        self.groups = order % FOLDS
+        self.parts = observe(graph, samples, self.groups)
+        every = list(range(len(self.parts)))
+        self.whole = Calibration(self, every)
+        self.is_sequence = graph.keeps_state and samples.is_sequence
+        rows = (
+            np.arange(len(samples))[:_MOST_JUDGED]
+            if self.is_sequence
+            else np.flatnonzero(order < _MOST_JUDGED)
+        )
+        self.judged = test or some_samples(samples, rows)
+        self.exact = float_outputs(graph, self.judged)
+        self.classifies = classifying_outputs(graph, self.exact, has_labels)
+        self.folds = [
+            (
+                Calibration(self, [each for each in every if each != group]),
+                np.flatnonzero(self.groups[rows] == group),
+            )
+            for group in (every if test is None and len(every) > 1 else ())
+        ]
+        self.refusals: list[ModelError] = []
+        self.model = functools.cache(self._model)
+        self.written = functools.cache(self._written)
+        self.held_back = functools.cache(self._held_back)
+
+    def _model(self, recipe: Recipe) -> Graph | None:
+        """Calibrated on every sample, and as read from its file. None if Arenite would refuse it."""
+        graph = read_model(write_model(self.whole.build(recipe)))
+        if refusal := refusal_of(graph):
+            self.refusals.append(refusal)
+        return None if refusal else graph
+
+    def _written(self, recipe: Recipe) -> Verdict:
+        graph = self.model(recipe)
+        assert graph
+        return self._verdict(integer_outputs(graph, self.judged))
+
+    def _held_back(self, recipe: Recipe) -> Verdict:
+        if not self.folds:
+            return self.written(recipe)
+        outputs = [np.empty_like(each) for each in self.exact]
+        for calibration, rows in self.folds:
+            graph = calibration.build(recipe)
+            # State must come from the samples before, whichever fold they are in.
+            given = integer_outputs(
+                graph, self.judged if self.is_sequence else some_samples(self.judged, rows)
+            )
+            for whole, part in zip(outputs, given, strict=True):
+                whole[rows] = (part[rows] if self.is_sequence else part).reshape(-1, *whole.shape[1:])
+        return self._verdict(outputs)
+
+    def _verdict(self, outputs: list[Array]) -> Verdict:
+        return Verdict(
+            outputs, list(map(agreement, self.graph.output_names, self.exact, outputs, self.classifies))
+        )
+
+    def loss(self, recipe: Recipe) -> float:
+        return self.held_back(recipe).loss if self.model(recipe) else np.inf
+
+    def meets(self, recipe: Recipe, most: float) -> bool:
+        """The model that would be written must meet the bar too."""
+        return self.loss(recipe) <= most and self.written(recipe).loss <= 1
+
+    def widened(self, recipe: Recipe) -> Recipe:
+        return replace(recipe, wide=frozenset(layers_of(self.graph).values()))
