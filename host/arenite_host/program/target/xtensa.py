@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from arenite.kernels import mac16, pie
 from arenite_host.program.target.description import (
     LONG_ARITHMETIC,
     MIN_MAX,
@@ -9,20 +10,8 @@ from arenite_host.program.target.description import (
     InstructionSet,
     Target,
     Timings,
+    intrinsics_in,
 )
-
-_MAC16 = frozenset(
-    {
-        "set_accumulator", "get_accumulator", "load_next_halves", "add_lower_product", "add_upper_product",
-        "add_lower_by_lower", "add_lower_by_upper", "add_upper_by_lower", "add_upper_by_upper",
-    }
-)  # fmt: skip
-_PIE = frozenset(
-    {
-        "load_bytes", "store_bytes", "zero_dot_sum", "add_dot_product", "get_dot_sum",
-        "zero_lane_sums", "add_lane_products", "store_lane_sums",
-    }
-)  # fmt: skip
 
 _SEVEN_STAGES = Timings(divide=13, load_use=2, multiply_use=1, branch=3, call=3)
 _FIVE_STAGES = Timings(divide=13, load_use=1, multiply_use=1, branch=2, call=2)
@@ -37,11 +26,11 @@ _ESP32S2 = Cpu(
     instruction_bytes=2.7,
     has_select=True,
 )
-_ESP32 = replace(_ESP32S2, name="esp32", intrinsics=_ESP32S2.intrinsics | _MAC16)
+_ESP32 = replace(_ESP32S2, name="esp32", intrinsics=_ESP32S2.intrinsics | intrinsics_in(mac16))
 _ESP32S3 = replace(
     _ESP32,
     name="esp32s3",
-    intrinsics=_ESP32.intrinsics | _PIE,
+    intrinsics=_ESP32.intrinsics | intrinsics_in(pie),
     timings=_FIVE_STAGES,
     vector_bytes=16,
     vector_alignment=16,

@@ -43,12 +43,16 @@ def most_bytes(code: Code) -> int:
 
 
 def _with_closed_loops(code: Code) -> Code:
-    """A loop goes round only if its last instruction runs on, so no branch may aim at its end."""
+    """LOOP names its end. It goes round only if it runs on to that, so no branch may aim there."""
     closed: Code = []
     for each in code:
-        if each.name == "loop_end" and closed[-1].name == "label":
-            closed.append(Instruction("nop"))
-        closed.append(each)
+        if each.opcode.option == "loop":
+            end = Label()
+            closed.append(Instruction(each.name, each.operands[0], end))
+        elif each.name == "loop_end":
+            closed += [Instruction("nop")] * (closed[-1].name == "label") + [each, Instruction("label", end)]
+        else:
+            closed.append(each)
     return closed
 
 

@@ -1,10 +1,10 @@
 """Passes that leave the code as simple as the next pass expects."""
 
-from collections import defaultdict
+import itertools
 
 from arenite_host.codegen.backends.xtensa import flow
 from arenite_host.codegen.backends.xtensa.encoding import Unit
-from arenite_host.codegen.backends.xtensa.machine import Code, Instruction, Label, Register, Routine
+from arenite_host.codegen.backends.xtensa.machine import Code, Instruction, Register, Routine
 from arenite_host.codegen.backends.xtensa.opcodes import OPPOSITE_BRANCH
 
 _REMOVABLE = Unit.ARITHMETIC, Unit.MULTIPLY, Unit.DIVIDE, Unit.LOAD
@@ -59,45 +59,39 @@ def separate_values(routine: Routine) -> Code:
 
 
 def without_dead_code(code: Code) -> Code:
-    """Drops what never reaches memory, a branch or the result."""
-    makers: dict[Register, Code] = defaultdict(list)
-    pending: list[Register] = []
-    for each in code:
-        if each.unit not in _REMOVABLE:
-            pending += each.reads
-        for register in each.writes:
-            makers[register].append(each)
-    needed: set[Instruction] = set()
-    while pending:
-        for maker in makers.pop(pending.pop(), ()):
-            needed.add(maker)
-            pending += maker.reads
-    return [each for each in code if each.unit not in _REMOVABLE or each in needed]
-
-
-def _labels_at(code: Code, at: int) -> list[Label]:
-    """Up to a loop's head, since code may yet be moved to before that."""
-    found = []
-    while at < len(code) and code[at].name == "label" and not code[at].label.is_head:
-        found.append(code[at].label)
-        at += 1
-    return found
+    """Drops what never reaches memory, a branch or the result, even if it feeds itself round a loop."""
+    graph = flow.blocks(code)
+    wanted: dict[int, set[Register]] = {block.start: set() for block in graph}
+    needed = [each.unit not in _REMOVABLE for each in code]
+    has_grown = True
+    while has_grown:
+        has_grown = False
+        for block, followers in reversed(graph.items()):
+            live: set[Register] = set().union(*(wanted[each] for each in followers))
+            for at in reversed(block):
+                if needed[at] or not live.isdisjoint(code[at].writes):
+                    needed[at] = True
+                    live.difference_update(code[at].writes)
+                    live.update(code[at].reads)
+            has_grown |= live != wanted[block.start]
+            wanted[block.start] = live
+    return list(itertools.compress(code, needed))
 
 
 def without_needless_jumps(code: Code) -> Code:
     """Drops unused labels and jumps to the next instruction, and turns a branch over a jump round."""
     while True:
-        used = {each.label for each in code if each.jumps or each.name == "loop"} | {code[0].label}
+        used = {each.label for each in code if each.jumps} | {code[0].label}
         kept: Code = []
         for at, this in enumerate(code):
             if this.name == "label":
                 kept += [this] if this.label in used else []
-            elif not kept[-1].falls_through or (this.jumps and this.label in _labels_at(code, at + 1)):
+            elif not kept[-1].falls_through or (this.jumps and this.label in flow.labels_at(code, at + 1)):
                 continue
             elif (
                 this.name == "j"
                 and kept[-1].name in OPPOSITE_BRANCH
-                and kept[-1].label in _labels_at(code, at + 1)
+                and kept[-1].label in flow.labels_at(code, at + 1)
             ):
                 kept[-1] = Instruction(OPPOSITE_BRANCH[kept[-1].name], *kept[-1].operands[:-1], this.label)
             else:

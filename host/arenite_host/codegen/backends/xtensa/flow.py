@@ -14,6 +14,15 @@ def label_places(code: Code) -> dict[Label, int]:
     return {each.label: at for at, each in enumerate(code) if each.name == "label"}
 
 
+def labels_at(code: Code, at: int) -> list[Label]:
+    """Up to a loop's head, since code may yet be moved to before that."""
+    found = []
+    while at < len(code) and code[at].name == "label" and not code[at].label.is_head:
+        found.append(code[at].label)
+        at += 1
+    return found
+
+
 def loops(code: Code) -> dict[Label, range]:
     """Where each loop is, by its head. Inner ones come before those round them."""
     places = label_places(code)

@@ -22,13 +22,16 @@ INSTRUCTIONS = {
     "divide_unsigned": "quou",
     "leading_zeros": "nsau",
     "set_accumulator": "wsr.acclo",
+    "multiply_lowers": "mul.aa.ll",
     "get_accumulator": "rsr.acclo",
+    "get_accumulator_top": "rsr.acchi",
     "load_next_halves": "ldinc",
     "add_lower_product": "mula.dd.ll",
     "add_upper_product": "mula.dd.hh",
+    "add_lower_by_word": "mula.da.ll",
+    "add_upper_by_word": "mula.da.hh",
     "add_lower_by_lower": "mula.aa.ll",
     "add_lower_by_upper": "mula.aa.lh",
-    "add_upper_by_lower": "mula.aa.hl",
     "add_upper_by_upper": "mula.aa.hh",
     "load_bytes": "ee.vld.128.xp",
     "zero_dot_sum": "ee.zero.accx",
@@ -52,10 +55,6 @@ def perform(routine: Routine, name: str, results: Sequence[Register], arguments:
         sums, place = arguments[0], routine.compute("copy", arguments[1])
         for part in _LANE_STORES:
             routine.emit(part, sums, place, 16)
-        return
-    if name == "store_bytes":
-        routine.emit("copy", results[0], arguments[1])
-        routine.emit("ee.vst.128.ip", arguments[0], results[0], 16)
         return
     opcode, given, taken = OPCODES[INSTRUCTIONS[name]], iter(results), iter(arguments)
     operands = []

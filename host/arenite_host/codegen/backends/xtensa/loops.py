@@ -99,14 +99,14 @@ def reduce_strength(routine: Routine) -> Code:
 
 def merge_guards(code: Code) -> Code:
     """LOOPGTZ does the work of the branch that skips a loop of no rounds."""
-    places, merged = flow.label_places(code), code[:1]
+    spans, merged = flow.loops(code), code[:1]
     for this in code[1:]:
         guard = merged[-1]
         if (
             this.name == "loop"
             and guard.name == "blti"
             and guard.operands[:2] == (this.operands[0], 1)
-            and all(each.name == "label" for each in code[places[this.label] : places[guard.label]])
+            and guard.label in flow.labels_at(code, spans[this.label].stop)
         ):
             merged[-1] = Instruction("loopgtz", *this.operands)
         else:

@@ -12,8 +12,8 @@ from arenite_host.program.target import Target
 
 
 def _simplify(routine: Routine) -> None:
-    routine.code = cleaning.without_needless_jumps(propagate(routine.code))
-    routine.code = cleaning.without_dead_code(cleaning.separate_values(routine))
+    routine.code = cleaning.without_dead_code(cleaning.without_needless_jumps(propagate(routine.code)))
+    routine.code = cleaning.separate_values(routine)
 
 
 def _finish(routine: Routine, target: Target) -> Code:

@@ -16,6 +16,7 @@ _FOLDS: dict[str, Callable[..., int]] = {
     name: ir.FOLDS[op] for op, name in ARITHMETIC.items() if op in ir.FOLDS
 }
 _FOLDS |= {"min": min, "max": max, "addi": _FOLDS["add"], "slli": _FOLDS["shift_left"], "copy": int}
+_FOLDS |= {"srli": _FOLDS["shift_right_unsigned"], "srai": _FOLDS["shift_right"]}
 _TESTS: dict[str, Callable[..., int]] = {
     "beq": ir.FOLDS[Op.EQUAL],
     "blt": ir.FOLDS[Op.LESS],
@@ -27,7 +28,7 @@ _ACCESS_BITS = {"l8ui": 8, "l16ui": 16, "l16si": 16, "l32i": 32, "s8i": 8, "s16i
 _MULTIPLES = {3: "addx2", 5: "addx4", 7: "subx8", 9: "addx8"}
 
 
-def _value(operand: int, facts: Facts) -> int | None:
+def value_of(operand: int, facts: Facts) -> int | None:
     if not isinstance(operand, Register):
         return operand
     fact = facts.get(operand)
@@ -43,7 +44,7 @@ def _made(register: Register, facts: Facts) -> tuple[object, ...]:
 def outcome(branch: Instruction, facts: Facts) -> bool | None:
     """Whether it is taken, if that is known."""
     name = branch.name if branch.name in _TESTS else OPPOSITE_BRANCH.get(branch.name)
-    values = [_value(each, facts) for each in branch.reads]
+    values = [value_of(each, facts) for each in branch.reads]
     if name not in _TESTS or None in values:
         return None
     return bool(_TESTS[name](*values)) == (name == branch.name)
@@ -87,7 +88,7 @@ def _with_constant(name: str, result: Register, a: Register, value: int, facts: 
             return Instruction("extui", result, a, value, 32 - value)
         case "min", _ if (value + 1).bit_count() == 1 and value > 0 and fits("clamps", 2, value.bit_length()):
             match _made(a, facts):
-                case "max", inner, Register() as low if _value(low, facts) == ~value:
+                case "max", inner, Register() as low if value_of(low, facts) == ~value:
                     return Instruction("clamps", result, inner, value.bit_length())
     return None
 
@@ -104,6 +105,10 @@ def _fused(this: Instruction, facts: Facts) -> Instruction | None:
             return Instruction(f"{this.name}x{1 << shift}", result, inner, b)
         case "add", _, [b] if _made(b, facts)[::2] in (("slli", 1), ("slli", 2), ("slli", 3)):
             return Instruction("add", result, b, a)
+        case "sub", ("addi", inner, int() as distance), [b] if inner == b:
+            return Instruction("constant", result, distance)
+        case "sub", ("add", first, second), [b] if b in (first, second):
+            return Instruction("copy", result, second if b == first else first)
         case "sub", ("constant", 0), [b]:
             return Instruction("neg", result, b)
         case "srai", ("slli", inner, int() as left), [right] if left == right and fits("sext", 2, 31 - left):
@@ -117,7 +122,7 @@ def _access(this: Instruction, facts: Facts) -> Instruction | None:
         case "addi" | "addmi", base, int() as more if fits(this.name, 2, offset + more):
             return Instruction(this.name, value, base, offset + more)
         case "add", base, Register() as b if fits(
-            this.name, 2, total := offset + (_value(b, facts) or -1 << 20)
+            this.name, 2, total := offset + (value_of(b, facts) or -1 << 20)
         ):
             return Instruction(this.name, value, base, total)
     match _made(value, facts) if this.unit is Unit.STORE else ():
@@ -137,9 +142,9 @@ def _compared(name: str, a: Register, value: int, target: Label) -> Instruction 
 def _branch(this: Instruction, facts: Facts) -> Instruction | None:
     match this.operands:
         case Register() as a, Register() as b, target if this.name not in ("bnone", "bany"):
-            if (value := _value(b, facts)) is not None:
+            if (value := value_of(b, facts)) is not None:
                 return _compared(this.name, a, value, target)
-            if (value := _value(a, facts)) is not None and (value >= 0 or not this.name.endswith("u")):
+            if (value := value_of(a, facts)) is not None and (value >= 0 or not this.name.endswith("u")):
                 return _compared(OPPOSITE_BRANCH[this.name], b, value + 1, target)
         case Register() as a, target if this.name in ("beqz", "bnez") and _made(a, facts)[:1] == ("and",):
             return Instruction("bnone" if this.name == "beqz" else "bany", *facts[a].reads, target)
@@ -149,10 +154,10 @@ def _branch(this: Instruction, facts: Facts) -> Instruction | None:
 def improved(this: Instruction, facts: Facts) -> Instruction | None:
     """One step better, if there is one."""
     name, operands = this.name, this.operands
-    values = [_value(each, facts) for each in this.reads]
+    values = [value_of(each, facts) for each in this.reads]
     if name in _FOLDS and None not in values:
         return Instruction(
-            "constant", operands[0], ir.wrap(_FOLDS[name](*(_value(x, facts) for x in operands[1:])))
+            "constant", operands[0], ir.wrap(_FOLDS[name](*(value_of(x, facts) for x in operands[1:])))
         )
     if name in _COMMUTATIVE and values[0] is not None and values[1] is None:
         a, b = this.reads

@@ -62,7 +62,7 @@ class _Walk:
         place, reached = self._places[label], label
         while at < place < len(self._code):
             at, this = place, self._code[place]
-            if this.name == "label" and this.label not in self._loops:
+            if this.name == "label" and not this.label.is_head:
                 place += 1
                 continue
             is_taken = this.unit is Unit.JUMP or (peephole.outcome(this, facts) if this.jumps else None)
@@ -90,6 +90,10 @@ class _Walk:
             if not is_taken:
                 return
             this = Instruction("j", this.label)
+        if this.name == "loop" and peephole.value_of(this.operands[0], facts) == 1:
+            del self._loops[this.label]
+        if this.name in ("loop", "loop_end") and this.label not in self._loops:
+            return
         while better := peephole.improved(this, facts):
             this = better
         if this.name in _SHIFTS:
@@ -121,8 +125,8 @@ class _Walk:
                 continue
             if holder == result:
                 return
-            # A variable's first value is as cheap to make as to copy.
-            if this.name != "copy" and (this.name != "constant" or self._definitions[result] == 1):
+            # A variable would need the copy, which costs what the instruction does.
+            if self._definitions[result] == 1:
                 known = this = Instruction("copy", result, holder)
             break
         self._forget(result, facts)

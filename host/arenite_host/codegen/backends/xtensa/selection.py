@@ -178,11 +178,18 @@ class Selector:
         self.loop_heads.append(head)
         self._exits.append(after)
         start = len(self.routine.code)
-        if may_count and (found := counted(loop)):
-            self._emit("loop", self._value(found[1]), after)
+        found = counted(loop)
+        if found and found.is_simple and may_count:
+            self._emit("loop", self._value(found.rounds), head)
             self._emit("label", head)
-            self._block(found[0])
+            self._block(found.body)
             self._emit("loop_end", head)
+        elif found and found.only_counts:  # Counting down spares the bound's register.
+            left = self._value(found.rounds, self.routine.new_register())
+            self._emit("label", head)
+            self._block(found.body)
+            self._emit("addi", left, left, -1)
+            self._emit("bnez", left, head)
         else:
             self._emit("label", head)
             self._block(loop.body)

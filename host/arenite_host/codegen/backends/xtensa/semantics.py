@@ -54,12 +54,13 @@ _RESULTS = {
     "l16si": "(memory16[{1} + {2} >> 1] ^ 0x8000) - 0x8000" + _WRAP,
     "l32i": "memory32[{1} + {2} >> 2]",
     "l32r": "memory32[{1} >> 2]",
-    # Only the accumulator's lower word is ever read, and the upper does not bear on it.
-    "wsr.acclo": "{1}",
+    "wsr.acclo": "{1} | 0x5A << 32",  # A chip keeps whatever was above.
+    "rsr.acchi": "(({1} >> 32 & 0xFF ^ 0x80) - 0x80)" + _WRAP,
+    "mul.aa.ll": f"{_half('{1}', 'l')} * {_half('{2}', 'l')}",
     "rsr.acclo": "{1}" + _WRAP,
     **{
         f"mula.{kind}.{x}{y}": f"{{0}} + {_half('{1}', x)} * {_half('{2}', y)}"
-        for kind in ("aa", "dd")
+        for kind in ("aa", "da", "dd")
         for x in "lh"
         for y in "lh"
     },

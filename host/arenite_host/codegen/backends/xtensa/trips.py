@@ -1,10 +1,13 @@
 """How many times a loop goes round, where that can be worked out before it starts."""
 
+from dataclasses import dataclass
+
 from arenite_host.codegen import ir
 from arenite_host.codegen.ir import Op
 
 _UNEQUAL = {Op.NOT_EQUAL: 0, Op.LESS: 1, Op.GREATER: -1}
 """The way that the counter must move. A test for equality takes either."""
+_DIVIDE = ir.Intrinsic("divide_unsigned", (ir.Scalar.WORD,) * 2, (ir.Scalar.WORD,))
 
 
 def _assigned(statement: ir.Statement) -> tuple[ir.Variable, ...]:
@@ -32,8 +35,19 @@ def _is_invariant(expression: ir.Expression, changed: set[ir.Variable]) -> bool:
     return isinstance(expression, int) or (isinstance(expression, ir.Variable) and expression not in changed)
 
 
-def counted(loop: ir.Loop) -> tuple[list[ir.Statement], ir.Expression] | None:
-    """Of an innermost loop with one way out: its body without the test, and its rounds, which are never 0."""
+@dataclass(frozen=True)
+class Counted:
+    body: list[ir.Statement]
+    """Without the test."""
+    rounds: ir.Expression
+    """As it is entered. It is never 0."""
+    is_simple: bool
+    """It has no loop inside it, and no other way out."""
+    only_counts: bool
+    """Nothing in it wants the counter, which runs up to a bound."""
+
+
+def counted(loop: ir.Loop) -> Counted | None:
     match loop:
         case ir.Loop([*body, ir.If(ir.Operation(Op.EQUAL, (counter, stop)), [ir.Break()], [])], 1):
             direction = 0
@@ -42,20 +56,20 @@ def counted(loop: ir.Loop) -> tuple[list[ir.Statement], ir.Expression] | None:
         case _:
             return None
     inside = list(ir.walk(body))
-    if not isinstance(counter, ir.Variable) or any(
-        isinstance(s, ir.Loop | ir.Break | ir.Return) for s in inside
-    ):
-        return None
-    step = _step(counter, body)
     changed = {variable for each in inside for variable in _assigned(each)}
+    step = _step(counter, body) if isinstance(counter, ir.Variable) else 0
     if not step or step * direction < 0 or not _is_invariant(stop, changed):
         return None
-    distance = ir.binary(Op.SUBTRACT, *((stop, counter) if step > 0 else (counter, stop)))
+    rounds = ir.binary(Op.SUBTRACT, *((stop, counter) if step > 0 else (counter, stop)))
     if direction:
-        distance = ir.binary(Op.ADD, distance, abs(step) - 1)
+        rounds = ir.binary(Op.ADD, rounds, abs(step) - 1)
     if abs(step).bit_count() == 1:
-        return body, ir.binary(Op.SHIFT_RIGHT_UNSIGNED, distance, abs(step).bit_length() - 1)
-    return body, ir.Operation(_DIVIDE, (distance, abs(step)))
-
-
-_DIVIDE = ir.Intrinsic("divide_unsigned", (ir.Scalar.WORD,) * 2, (ir.Scalar.WORD,))
+        rounds = ir.binary(Op.SHIFT_RIGHT_UNSIGNED, rounds, abs(step).bit_length() - 1)
+    else:
+        rounds = ir.Operation(_DIVIDE, (rounds, abs(step)))
+    return Counted(
+        body,
+        rounds,
+        is_simple=not any(isinstance(each, ir.Loop | ir.Break | ir.Return) for each in inside),
+        only_counts=step == 1 and sum(counter in ir.read_by(each) for each in inside) == 1,
+    )
