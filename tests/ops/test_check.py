@@ -6,6 +6,9 @@ import pytest
 from arenite_host.compiler.simplify import simplify
 from arenite_host.errors import ModelError
 from arenite_host.graph.files import load_model
+from arenite_host.graph.reader import read_model
+from arenite_host.graph.writer import write_model
+from arenite_host.ops.check import check_graph
 from arenite_host.ops.signatures import matches
 from tests.support.layers import assert_refused
 from tests.support.models import constant, graph_of, operator, single, tensor
@@ -38,6 +41,27 @@ def test_float_hybrid_and_vela_models_are_named():
     assert_refused(dense("float32", "float32"), "is a float model", "arenite quantize")
     assert_refused(dense("float32", "int8"), "is a hybrid model", "arenite quantize")
     assert_refused(single("CUSTOM:ethos-u", [tensor([1])], tensor([1])), "Ethos-U", "given to Vela")
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("edgetpu-custom-op", "Edge TPU"),
+        ("NeutronGraph", "NXP eIQ Neutron"),
+        ("vsi-npu", "VeriSilicon"),
+        ("XC_conv2d_v2", "XMOS"),
+        ("DISPATCH_OP", "LiteRT's NPU compiler"),
+    ],
+)
+def test_a_model_for_an_accelerator_is_refused_by_its_name(code, name):
+    assert_refused(single(f"CUSTOM:{code}", [tensor([1])], tensor([1])), name, "file that was given to")
+
+
+def test_tensor_lists_are_told_their_cure_before_floats_are():
+    (layer,) = dense("float32", "float32").operators
+    reserve = operator("CUSTOM:FlexTensorListReserve", [tensor([2], "int32")], tensor([], "variant"))
+    with pytest.raises(ModelError, match=r"^this model's loop .* batch size of 1.* unroll=True"):
+        check_graph(read_model(write_model(graph_of([reserve, layer], outputs=layer.outputs))))
 
 
 def test_a_model_in_float_alone_is_named_even_without_weights():

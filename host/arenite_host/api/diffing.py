@@ -17,6 +17,7 @@ from arenite_host.oracles.comparison import Mismatch, find_mismatch
 from arenite_host.oracles.expectations import REFERENCE, expected_outputs, oracle_named, oracle_runs
 from arenite_host.oracles.explanations import explain_difference
 from arenite_host.oracles.layers import LayerReport, compare_layers
+from arenite_host.oracles.original import Closeness, closeness, float_original, float_outputs
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Diff:
     oracle_accuracy: Accuracy | None = None
     explanation: str | None = None
     warnings: list[str] = field(default_factory=list)
+    float_accuracy: Accuracy | None = None
+    float_closeness: Closeness | None = None
 
     @property
     def ok(self) -> bool:
@@ -54,15 +57,22 @@ def diff(
     tolerance: float = 0,
     layers: bool = False,
     save_case: PathName | None = None,
+    float_model: ModelFile | None = None,
+    float_samples: Samples | None = None,
     build: Build = AUTOMATIC,
     progress: Progress | None = None,
 ) -> Diff:
-    """Compare the board with an oracle or a golden file: its outputs, and with `layers` all its tensors."""
+    """Compare the board with an oracle or a golden file: its outputs, and with `layers` all its tensors.
+
+    `float_model` is the one that it was quantised from. `float_samples` are the samples as loaded for that.
+    """
     if not tolerance >= 0:
         raise UsageError(f"the tolerance is {tolerance}; it must be 0 or more.")
     oracle = oracle_named(against)
     # A bad golden file should not cost a run on the board, but only the compiler can vouch for a model.
     golden = None if oracle else expected_outputs(model, samples, against)
+    original = float_model and float_original(model, float_model)
+    ideal = float_outputs(model, samples, original, float_samples) if original else []
     with opened(board) as device:
         result = run(model, samples, device, build=build, progress=progress)
         expected = golden or expected_outputs(model, samples, against)
@@ -80,6 +90,10 @@ def diff(
                 report.warnings.append(
                     "a golden file holds only outputs, so layers were compared with numpy."
                 )
+    if original:
+        report.float_closeness = closeness(model, result.outputs, original, ideal)
+        if report.board_accuracy and samples.truth:
+            report.float_accuracy = measure_accuracy(original, ideal, true_classes(model, samples.truth))
     if not report.ok and oracle and oracle != REFERENCE:
         report.explanation = explain_difference(model, samples, result.outputs, oracle)
     return report

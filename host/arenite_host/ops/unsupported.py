@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from arenite_host.graph.graph import Graph, Operator
+from arenite_host.graph.schema import CUSTOM_PREFIX
+from arenite_host.graph.types import type_name
 from arenite_host.graph.wiring import ETHOS_U
 from arenite_host.ops.registry import definitions
 from arenite_host.ops.signatures import matches
@@ -15,10 +17,35 @@ _QUANTISE = (
     "Run `arenite quantize MODEL -i SAMPLES -o OUT.tflite` on the float model, "
     "or convert it with a representative dataset and TFLITE_BUILTINS_INT8."
 )
-_BEFORE_VELA = "Use the int8 .tflite file that was given to Vela."
+_TENSOR_LISTS = (
+    "Convert the Keras model again with a batch size of 1, which fixes the lists' shapes, or with "
+    "unroll=True in its recurrent layers. Leave out SELECT_TF_OPS."
+)
+_ACCELERATORS = {
+    ETHOS_U: ("an Arm Ethos-U accelerator", "Vela"),
+    "CUSTOM:edgetpu-custom-op": ("a Google Coral Edge TPU", "edgetpu_compiler"),
+    "CUSTOM:Neutron": ("an NXP eIQ Neutron NPU", "neutron-converter"),
+    "CUSTOM:vsi-npu": ("a VeriSilicon Vivante NPU", "the vendor's compiler"),
+    "CUSTOM:XC_": ("an XMOS xcore.ai processor", "xcore-opt"),
+    "CUSTOM:DISPATCH_OP": ("a vendor's NPU, ahead of time", "LiteRT's NPU compiler"),
+}
+"""By how their operators' names start: the hardware, and the tool that compiles for it."""
+
+
+def _compiled_for(kind: str) -> tuple[str, str] | None:
+    return next((pair for start, pair in _ACCELERATORS.items() if kind.startswith(start)), None)
+
+
+def _use_original(tool: str) -> str:
+    return f"Use the int8 .tflite file that was given to {tool}."
+
+
+def _is_tensor_list(kind: str) -> bool:
+    return kind.startswith(("CUSTOM:FlexTensorList", "CUSTOM:TensorList", "CUSTOM:FlexEmptyTensorList"))
+
 
 OMITTED = {
-    ETHOS_U: ("It holds commands for an Arm Ethos-U accelerator.", _BEFORE_VELA),
+    ETHOS_U: ("It holds commands for an Arm Ethos-U accelerator.", _use_original("Vela")),
     "CUSTOM:TFLM_DECODE": (
         "It unpacks weights that TFLite Micro's own tool has compressed.",
         "Use the model as it was before it was compressed.",
@@ -37,8 +64,13 @@ def _needs_floats(op: Operator) -> bool:
 
 def diagnosis(graph: Graph, refused: Sequence[Operator]) -> str | None:
     """Names the kind of model, where that is why its operators are refused."""
-    if any(op.kind == ETHOS_U for op in refused):
-        return f"this model was compiled by Vela for an Arm Ethos-U accelerator (ethos-u). {_BEFORE_VELA}"
+    for op in refused:
+        if compiled := _compiled_for(op.kind):
+            hardware, tool = compiled
+            name = op.kind.removeprefix(CUSTOM_PREFIX)
+            return f"this model was compiled by {tool} for {hardware} ({name}). {_use_original(tool)}"
+    if any(_is_tensor_list(op.kind) for op in refused):
+        return f"this model's loop keeps its values in TensorFlow's TensorList operators. {_TENSOR_LISTS}"
     in_float = [op for op in refused if _needs_floats(op)]
     weighted = [op for op in in_float if op.kind in _WEIGHTED]
     if any(tensor.dtype.itemsize == 1 for op in weighted for tensor in op.present_inputs):
@@ -54,6 +86,10 @@ def diagnosis(graph: Graph, refused: Sequence[Operator]) -> str | None:
 def missing_operator_fix(kind: str) -> str:
     if kind in OMITTED:
         return " ".join(OMITTED[kind])
+    if compiled := _compiled_for(kind):
+        return _use_original(compiled[1])
+    if _is_tensor_list(kind):
+        return _TENSOR_LISTS
     if kind.startswith("CUSTOM:Flex"):
         return (
             "This is a TensorFlow operator. Convert without SELECT_TF_OPS, replacing the layer that needs it."
@@ -65,6 +101,8 @@ def missing_operator_fix(kind: str) -> str:
 
 
 def wrong_types_fix(op: Operator) -> str:
+    if any(type_name(tensor.dtype) == "variant" for tensor in op.present_inputs):
+        return _TENSOR_LISTS
     if any(tensor.is_float for tensor in op.present_inputs + op.outputs):
         return "Quantise this operator's tensors to int8."
     return "Export the model again with one of these types."

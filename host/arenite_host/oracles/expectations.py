@@ -59,7 +59,13 @@ def expected_outputs(model: ModelFile, samples: Samples, against: PathName) -> l
     path = Path(against)
     named = read_npz(path) if path.suffix.lower() == ".npz" else {"output0": read_npy(path)}
     keys = [f"output{index}" for index in range(len(model.graph.outputs))]
-    if set(keys) != {key for key in named if key.startswith("output")}:
+    if (
+        len(names := list(model.graph.output_names)) == len(keys)
+        and set(names) <= set(named)
+        and not set(keys) <= set(named)
+    ):
+        keys = names
+    elif set(keys) != {key for key in named if key.startswith("output")}:
         raise InputError(
             f"{path} holds {some(named) or 'nothing'}, but the model gives {some(keys)}. "
             "Record it again with `arenite run -o` or `arenite test --update`."

@@ -84,6 +84,7 @@ def tanh(x: int) -> int:
     return size if x > 0 else -size
 
 
+@functools.cache
 def _inverse_root(x: int) -> tuple[int, int]:
     """GetInvSqrtQuantizedMultiplierExp."""
     if x <= 1:

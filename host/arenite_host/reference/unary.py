@@ -117,12 +117,10 @@ def _rsqrt(op: Operator, x: Array) -> Array:
     if x.dtype == f32:
         return np.asarray(f32(1) / np.sqrt(x))
     radicand, y = _radicand(op, x), op.output
-    if x.dtype == np.int16:
-        return through_table(op, lambda real: np.where(real <= 0, f32(y.scale) * 32767, 1 / np.sqrt(real)), x)
     mantissas, exponents = gemmlowp.inverse_roots(radicand)
     mantissa, exponent = split(1 / (math.sqrt(op.input(0).scale) * y.scale))
     result = multiply(multiply(1, mantissas, exponents + 20), mantissa, exponent - 20)
-    return np.where(radicand == 0, 127, fit(result + y.zero_point, np.int8))
+    return np.where(radicand == 0, ends(y.dtype)[1], fit(result + y.zero_point, y.dtype))
 
 
 def _round(_op: Operator, x: Array) -> Array:

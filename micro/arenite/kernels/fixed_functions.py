@@ -3,11 +3,18 @@
 Qm is a word with m integer bits, a sign, and 31 - m bits of fraction.
 """
 
-from arenite.kernels.fixed_point import INT32_MAX, doubling_high_multiply, rounding_shift_right
+from arenite.kernels.fixed_point import (
+    INT32_MAX,
+    clamp,
+    doubling_high_multiply,
+    rescale,
+    rounding_shift_right,
+)
 from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import Record, shift_right_unsigned
+from arenite.kernels.lang import Int16Ptr, Record, shift_right_unsigned
 from arenite.kernels.operands import Factor
 
+ROOT_BITS = 20
 _FORTY_EIGHT_17THS_Q2 = 1515870810
 _THIRTY_TWO_17THS_Q2 = 1010580540
 _ROOT_HALF = 1518500250
@@ -68,6 +75,15 @@ def inverse_square_root(value: int) -> Factor:
             estimate = (doubling_high_multiply(3 << 27, estimate) - doubling_high_multiply(half, cube)) << 3
         multiplier = doubling_high_multiply(estimate, _ROOT_HALF) << max(shift, 0)
     return Factor(multiplier, min(shift, 0))
+
+
+def inverse_roots(src: Int16Ptr, dst: Int16Ptr, count: int, factor: Factor) -> None:
+    """RSQRT, of values that are not negative. `dst` may be `src`."""
+    for i in range(count):
+        root = inverse_square_root(src[i])
+        fine = rescale(1, root.multiplier, root.shift + ROOT_BITS)
+        result = clamp(rescale(fine, factor.multiplier, factor.shift - ROOT_BITS), -0x8000, 0x7FFF)
+        dst[i] = result if src[i] else 0x7FFF
 
 
 def logarithm(value: int) -> int:

@@ -10,7 +10,7 @@ OPERATORS = {
     "ABS": ("int8 int16", "int32"),
     "NEG": ("", "int8 int16 int32 int64"),
     "SQRT": ("", "int8 int16"),
-    "RSQRT": ("int8", "int16"),
+    "RSQRT": ("int8 int16", ""),
     "EXP": ("", "int8 int16"),
     "LOG": ("", "int8 int16"),
     "GELU": ("", "int8 uint8 int16"),

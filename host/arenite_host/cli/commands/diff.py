@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 import zipfile
 from argparse import Namespace
@@ -14,6 +15,7 @@ from arenite_host.cli.meter import meter
 from arenite_host.cli.reports import measured
 from arenite_host.cli.terminal import print_json, say, table, warn
 from arenite_host.oracles.accuracy import Accuracy
+from arenite_host.oracles.original import float_original
 from arenite_host.wording import counted
 
 if TYPE_CHECKING:
@@ -30,6 +32,9 @@ def main(arguments: Namespace) -> int:
     if is_golden and not arguments.inputs and arguments.random is None and _holds_inputs(arguments.against):
         arguments.inputs = [arguments.against]
     samples = samples_of(arguments, model, None if is_golden else _DIFF_SAMPLES)
+    float_model = (
+        float_original(model, api.load_model(path)) if (path := getattr(arguments, "float", None)) else None
+    )
     with meter() as shown, connector(arguments, shown.sending)(arguments.board) as board:
         report = api.diff(
             model,
@@ -39,6 +44,8 @@ def main(arguments: Namespace) -> int:
             tolerance=arguments.tolerance,
             layers=arguments.layers,
             save_case=arguments.save_case or f"{model.name}-case",
+            float_model=float_model,
+            float_samples=float_model and _unrounded(arguments, float_model),
             build=build,
             progress=shown.running,
         )
@@ -50,6 +57,14 @@ def main(arguments: Namespace) -> int:
     else:
         _report(report, samples, arguments.board)
     return 0 if report.ok else 1
+
+
+def _unrounded(arguments: Namespace, float_model: api.ModelFile) -> Samples | None:
+    """None where the files suit only the integer model."""
+    options = {name: getattr(arguments, name) for name in ("values", "pixels", "rate")}
+    with contextlib.suppress(api.InputError):
+        return api.load_samples(float_model, *arguments.inputs, **options) if arguments.inputs else None
+    return None
 
 
 def _holds_inputs(golden: str) -> bool:
@@ -85,6 +100,15 @@ def _report(report: Diff, samples: Samples, board: str) -> None:
         else:
             _accuracy("the board", ours)
             _accuracy(report.against, theirs)
+    if close := report.float_closeness:
+        say("")
+        if ours and (ideal := report.float_accuracy):
+            score = f"{ideal.accuracy:.1%} ({ideal.correct:,} of {ideal.total:,})"
+            say(f"Accuracy of the float model: {score}, beside the board's {ours.accuracy:.1%}")
+        say(
+            f"The board gives the float model's top class for {close.same_class:.1%} of samples. "
+            f"Its RMS error is at most {close.rms_error:.1%} of an output column's range."
+        )
 
 
 def _accuracy(who: str, score: Accuracy) -> None:

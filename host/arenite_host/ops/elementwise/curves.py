@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from arenite.kernels.convert import floor_floats
+from arenite.kernels.fixed_functions import ROOT_BITS, inverse_roots
 from arenite.kernels.tables import interpolate
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array, Operator
@@ -16,6 +17,7 @@ from arenite_host.ops.definition import Definition
 from arenite_host.ops.elementwise.conditions import factors_within
 from arenite_host.ops.elementwise.fixed_functions import inverse_square_root
 from arenite_host.ops.elementwise.floats import Function, c_library, exp, scale_of, store_steps
+from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.runs import check_values
 from arenite_host.ops.elementwise.sampling import sampled, table_for
 from arenite_host.ops.elementwise.table import every_value, lower_table, pointwise, tabulate
@@ -34,7 +36,6 @@ _RULES = [
 ]
 _ROOT_NOTE = "A negative quantised input raises as the model runs."
 _FLOAT_NOTE = "TFLite has it only in float. Between DEQUANTIZE and QUANTIZE it runs as a table."
-_RSQRT_BITS = 20
 
 
 def _float_only(kind: str, function: Function) -> Definition:
@@ -102,11 +103,7 @@ def _sqrt(op: Operator, x: Array) -> Array:
 
 
 def _rsqrt_factor(op: Operator) -> list[float]:
-    return [1 / (op.input(0).scale ** 0.5 * op.output.scale)] if op.output.dtype == np.int8 else []
-
-
-def _capped_rsqrt(op: Operator) -> Function:
-    return lambda x: np.where(x > 0, 1 / np.sqrt(x), 32767 * scale_of(op.output))
+    return [1 / (op.input(0).scale ** 0.5 * op.output.scale)] if not op.output.is_float else []
 
 
 def _rsqrt(op: Operator, x: Array) -> Array:
@@ -114,19 +111,18 @@ def _rsqrt(op: Operator, x: Array) -> Array:
     if y.is_float:
         return np.asarray(1 / np.sqrt(x))
     steps = _root_steps(op, x)
-    if y.dtype == np.int16:
-        return sampled(op, _capped_rsqrt(op), x)
     root_multiplier, root_shift = inverse_square_root(steps)
     multiplier, shift = quantise_multiplier(*_rsqrt_factor(op))
-    result = rescale(rescale(1, root_multiplier, root_shift + _RSQRT_BITS), multiplier, shift - _RSQRT_BITS)
-    return saturate(np.where(steps > 0, result + y.zero_point, 127), np.int8)
+    result = rescale(rescale(1, root_multiplier, root_shift + ROOT_BITS), multiplier, shift - ROOT_BITS)
+    return saturate(np.where(steps > 0, result + y.zero_point, limits(y.dtype)[1]), y.dtype)
 
 
 def _lower_root(op: Operator, ctx: Lowering) -> None:
     x = op.input(0)
     check_values(ctx, x, x.zero_point, limits(x.dtype)[1], _negative_root(op), allowed=True)
     if op.kind == "RSQRT" and x.dtype == np.int16:
-        _lower_interpolated(op, ctx, _capped_rsqrt(op))
+        factor = factor_of(*_rsqrt_factor(op))
+        ctx.pointwise(inverse_roots, op.output, {"src": x}, 600, factor=factor)
     else:
         table = tabulate(op, {x: np.maximum(every_value(x), x.zero_point)})
         assert table is not None

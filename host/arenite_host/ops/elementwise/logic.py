@@ -15,10 +15,13 @@ from arenite_host.ops.elementwise.runs import lower_broadcast
 from arenite_host.ops.elementwise.table import by_table_or, pointwise
 from arenite_host.ops.lowering import Lowering
 
+_UNSCALED_INT16 = ("LESS", "LESS_EQUAL", "GREATER_EQUAL")
+"""TFLite Micro lacks these in int16."""
+
 
 def _scaled_inputs(op: Operator) -> list[Tensor]:
-    """Both inputs, unless they are compared as they are stored, which is how LiteRT orders int16."""
-    is_stored = op.input(0).dtype == np.int16 and op.kind not in ("EQUAL", "NOT_EQUAL")
+    """Both inputs, unless they are compared as they are stored, or have no scale."""
+    is_stored = op.input(0).dtype == np.int16 and op.kind in _UNSCALED_INT16
     is_scaled = (
         rules.is_narrow(op.input(0)) and not is_stored and any(each.scale for each in op.present_inputs)
     )
@@ -54,7 +57,9 @@ def _comparison(kind: str, test: Callable[[Array, Array], Array], more_types: st
             lower_integers(ctx, integers.COMPARE, op.input(0), op.input(1), op.output, outcomes=outcomes)
 
     signature = f"T=int8|uint8|int16|int32|int64|float32{more_types}: T, T -> bool"
-    note = "" if more_types else "As in LiteRT, int16 values are compared as stored, whatever their scales."
+    note = "As in LiteRT, int16 values are compared as stored, whatever their scales." * (
+        kind in _UNSCALED_INT16
+    )
     return pointwise(kind, [signature], evaluate, lower, _COMPARISON_RULES, note)
 
 

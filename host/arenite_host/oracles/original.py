@@ -1,0 +1,86 @@
+"""The float model that an integer one was made from, as a measure of what quantising lost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arenite_host.errors import UsageError
+from arenite_host.graph.graph import Array, Tensor
+from arenite_host.inputs.model_file import ModelFile
+from arenite_host.inputs.samples import Samples
+from arenite_host.oracles.accuracy import predicted_classes, real_values
+from arenite_host.oracles.expectations import stacked
+from arenite_host.oracles.outside import run_oracle
+
+
+@dataclass(frozen=True)
+class Closeness:
+    same_class: float
+    """The share of samples for which both give the same top class."""
+    rms_error: float
+    """Over all outputs, in the column where it is the largest share of the float model's range."""
+
+
+def _in_order_of(model: ModelFile, original: ModelFile) -> ModelFile:
+    """Converters reorder edges, so they are matched by name where they can be."""
+    graph = original.graph
+    for role in ("input", "output"):
+        ours, theirs = (getattr(each, f"{role}s") for each in (model.graph, graph))
+        wanted, found = (getattr(each, f"{role}_names") for each in (model.graph, graph))
+        if len(set(wanted)) == len(ours) and sorted(wanted) == sorted(found):
+            theirs = [theirs[found.index(name)] for name in wanted]
+            graph = replace(graph, **{f"{role}s": theirs, f"{role}_keys": wanted})
+        if [each.size for each in ours] != [each.size for each in theirs]:
+            shapes = [[list(each.shape) for each in edge] for edge in (theirs, ours)]
+            raise UsageError(
+                f"the {role}s of {original.path} are {shapes[0]}, but those of {model.path} are {shapes[1]}. "
+                "Give the float model that it was quantised from."
+            )
+    return replace(original, graph=graph, labels=model.labels)
+
+
+def float_original(model: ModelFile, original: ModelFile) -> ModelFile:
+    """With the model's labels, and its order of inputs and outputs."""
+    if not any(each.is_float for each in original.graph.inputs + original.graph.outputs):
+        raise UsageError(f"{original.path} is no float model: it takes and gives only integers.")
+    return _in_order_of(model, original)
+
+
+def _real_input(stored: Array, tensor: Tensor, like: Tensor, unrounded: Array | None) -> Array:
+    stored = stored.reshape(len(stored), *like.shape)
+    if not like.is_float or tensor.is_float or not tensor.scale:
+        return stored.astype(like.dtype)
+    real = (stored.astype(np.float64) - tensor.zero_point) * tensor.scale
+    if unrounded is not None and unrounded.shape == stored.shape:
+        # A file of stored integers, or of pixels, may mean other numbers to a float model.
+        bounds = np.iinfo(tensor.dtype)
+        low, high = ((end - tensor.zero_point) * tensor.scale for end in (bounds.min, bounds.max))
+        if (np.abs(unrounded.clip(low, high) - real) <= tensor.scale).all():
+            return unrounded
+    return np.asarray(real, like.dtype)
+
+
+def float_outputs(
+    model: ModelFile, samples: Samples, original: ModelFile, unrounded: Samples | None
+) -> list[Array]:
+    """By LiteRT, on the samples as they were before they were quantised, or failing that dequantised."""
+    given = unrounded.inputs if unrounded else [None] * len(samples.inputs)
+    inputs = list(map(_real_input, samples.inputs, model.graph.inputs, original.graph.inputs, given))
+    runs = run_oracle(
+        "litert-default", original.graph, list(replace(samples, inputs=inputs)), reset=not samples.is_sequence
+    )
+    return stacked(run.outputs for run in runs)
+
+
+def closeness(model: ModelFile, actual: list[Array], original: ModelFile, expected: list[Array]) -> Closeness:
+    errors = []
+    for index in range(len(actual)):
+        ours, theirs = (
+            np.float64(1) * real_values(*each, index) for each in ((model, actual), (original, expected))
+        )
+        spans = np.ptp(theirs, axis=0)
+        # A column that never moves is measured against its own size.
+        spans = np.where(spans > 0, spans, np.maximum(np.abs(theirs[0]), 1))
+        errors.append((np.sqrt(np.mean((ours - theirs) ** 2, axis=0)) / spans).max(initial=0))
+    is_same = predicted_classes(model, actual) == predicted_classes(original, expected)
+    return Closeness(float(is_same.mean()), float(max(errors)))
