@@ -2,8 +2,12 @@
 
 from arenite_host.ops.linear.forms import (
     dual,
+    mac16_dot,
+    mac16_plane,
     one_pixel,
     pairs,
+    pie_dot,
+    pie_strip,
     plane_dual,
     plane_scalar,
     scalar,
@@ -25,4 +29,8 @@ FORMS: list[type[Form]] = [
     vector_dot.VectorDot,
     vector_plane.VectorPlane,
     one_pixel.OnePixel,
+    mac16_dot.Mac16Dot,
+    mac16_plane.Mac16Plane,
+    pie_dot.PieDot,
+    pie_strip.PieStrip,
 ]
