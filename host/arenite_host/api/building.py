@@ -63,7 +63,10 @@ def compile_for_board(
     with _LLVM:
         return compile_to_fit(
             model.graph,
-            replace(find_target(build.target) if build.target else board.target, cores=build.cores),
+            replace(
+                find_target(build.target) if build.target else board.target,
+                cores=min(build.cores, board.cores),
+            ),
             free_heap=None if board.free_heap is None else max(board.free_heap - spare, 0),
             largest_block=board.largest_block,
             weights=build.weights,
