@@ -94,6 +94,7 @@ def _run(parser: ArgumentParser) -> None:
 def _diff(parser: ArgumentParser) -> None:
     _on_a_board(parser)
     add = parser.add_argument
+    add("--float", metavar="MODEL", help="also run the float model that it was made from")
     add(
         "--against",
         default="numpy",
