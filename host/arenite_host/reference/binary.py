@@ -121,8 +121,8 @@ def _floor_modulo(op: Operator, a: Array, b: Array) -> Array:
 
 def _compare(test: _Pairwise, op: Operator, a: Array, b: Array) -> Array:
     first, second = op.present_inputs
-    # LiteRT, which alone has the other three in int16, orders those values as they are stored.
-    takes_scales = is_quantised(first) and (a.itemsize == 1 or op.kind in ("EQUAL", "NOT_EQUAL", "GREATER"))
+    # LiteRT orders int16 values as they are stored.
+    takes_scales = is_quantised(first) and (a.itemsize == 1 or op.kind in ("EQUAL", "NOT_EQUAL"))
     if takes_scales and (first.scale or second.scale):
         x, y = _centred(op, a, b)
         a, b = scale(x << 8, first.scale), scale(y << 8, second.scale)

@@ -35,7 +35,6 @@ OPERATORS = {
         kind: ("int8 int32 int64" + " bool" * (kind in ("EQUAL", "NOT_EQUAL")), "uint8 int16")
         for kind in COMPARISONS
     },
-    "GREATER": ("int8 int16 int32 int64", "uint8"),
 }
 
 

@@ -1,6 +1,7 @@
 """Comparisons, LOGICAL_NOT, SELECT and SELECT_V2."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,13 +16,10 @@ from arenite_host.ops.elementwise.runs import lower_broadcast
 from arenite_host.ops.elementwise.table import by_table_or, pointwise
 from arenite_host.ops.lowering import Lowering
 
-_UNSCALED_INT16 = ("LESS", "LESS_EQUAL", "GREATER_EQUAL")
-"""TFLite Micro lacks these in int16."""
-
 
 def _scaled_inputs(op: Operator) -> list[Tensor]:
-    """Both inputs, unless they are compared as they are stored, or have no scale."""
-    is_stored = op.input(0).dtype == np.int16 and op.kind in _UNSCALED_INT16
+    """Both inputs, unless they are compared as they are stored, which is how LiteRT orders int16."""
+    is_stored = op.input(0).dtype == np.int16 and op.kind not in ("EQUAL", "NOT_EQUAL")
     is_scaled = (
         rules.is_narrow(op.input(0)) and not is_stored and any(each.scale for each in op.present_inputs)
     )
@@ -57,10 +55,11 @@ def _comparison(kind: str, test: Callable[[Array, Array], Array], more_types: st
             lower_integers(ctx, integers.COMPARE, op.input(0), op.input(1), op.output, outcomes=outcomes)
 
     signature = f"T=int8|uint8|int16|int32|int64|float32{more_types}: T, T -> bool"
-    note = "As in LiteRT, int16 values are compared as stored, whatever their scales." * (
-        kind in _UNSCALED_INT16
+    note = "" if more_types else "As in LiteRT, int16 values are compared as stored, whatever their scales."
+    departure = "TFLite Micro accepts int16, but answers false throughout." * (kind == "GREATER")
+    return replace(
+        pointwise(kind, [signature], evaluate, lower, _COMPARISON_RULES, note), departure=departure
     )
-    return pointwise(kind, [signature], evaluate, lower, _COMPARISON_RULES, note)
 
 
 def _lower_select(op: Operator, ctx: Lowering) -> None:
