@@ -3,12 +3,12 @@
 Floats are bit patterns. A key is an integer that sorts as a score does.
 """
 
-from arenite.kernels import soft_float
+from arenite.kernels import float32
 from arenite.kernels.boxes import doubles
 from arenite.kernels.element_types import FLOAT32, typed
 from arenite.kernels.fixed_point import INT32_MIN
+from arenite.kernels.float32 import INFINITY, MAGNITUDE, SIGN, Real, ordered, unpack
 from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, UInt16Ptr
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE, SIGN, ordered, unpack
 
 KEPT, ANCHOR, CLASS, CORNERS = 0, 1, 2, 3
 """The words of `visit`: how many boxes have been kept, then the candidate at hand."""
@@ -56,7 +56,7 @@ def _float_at(floats: Floats, row: int, column: int) -> int:
     if floats.kind == FLOAT32:
         return stored
     steps = stored - floats.zero_point
-    return soft_float.multiply((abs(steps), 0), unpack(floats.scale)) | (steps & SIGN)
+    return float32.multiply(Real(abs(steps), 0), unpack(floats.scale)) | (steps & SIGN)
 
 
 def _rank(scores: Floats, ranking: Ranking, anchor: int, last_key: int, last_class: int) -> None:
@@ -107,19 +107,15 @@ def decode_box(
 ) -> None:
     """`code`, which is overwritten, `anchor` and `divisors` are each y, x, height and width."""
     for i in range(4):
-        size, sign = anchor[2 + (i & 1)], code[i] & SIGN
-        value = doubles.quotient(unpack(code[i]), unpack(divisors[i]))
+        value = doubles.quotient(code[i], divisors[i])
         if i >= 2:
-            value = doubles.exponential(value, sign, series)
-            value, sign = doubles.Double(value.low, value.high, value.exponent - 1), 0
-        value, sign = doubles.product(value, unpack(size)), sign ^ (size & SIGN)
+            value = doubles.half_exponential(value, series)
+        value = doubles.product(value, anchor[2 + (i & 1)])
         if i < 2:
-            value, sign = doubles.signed_sum(
-                value, sign, doubles.widened(unpack(anchor[i])), anchor[i] & SIGN
-            )
-        code[i] = doubles.narrowed(value) | sign
+            value = doubles.add(value, doubles.widened(anchor[i]))
+        code[i] = doubles.narrowed(value)
     for i in range(4):
-        visit[CORNERS + i] = soft_float.add(code[i & 1], code[2 + (i & 1)] ^ (SIGN if i < 2 else 0))
+        visit[CORNERS + i] = float32.add(code[i & 1], code[2 + (i & 1)] ^ (SIGN if i < 2 else 0))
 
 
 def _is_positive(bits: int) -> int:
@@ -128,12 +124,12 @@ def _is_positive(bits: int) -> int:
 
 def _shared_area(a: Int32Ptr, b: Int32Ptr) -> int:
     """Zero where it is not a finite number."""
-    area = soft_float.ONE
+    area = float32.ONE
     for axis in range(2):
         low = a[axis] if ordered(a[axis]) > ordered(b[axis]) else b[axis]
         high = a[axis + 2] if ordered(a[axis + 2]) < ordered(b[axis + 2]) else b[axis + 2]
-        side = soft_float.subtract(high, low)
-        area = soft_float.multiply(unpack(area), unpack(side)) if _is_positive(side) else 0
+        side = float32.subtract(high, low)
+        area = float32.multiply(unpack(area), unpack(side)) if _is_positive(side) else 0
     return area if area < INFINITY else 0
 
 
@@ -143,13 +139,13 @@ def _overlap(a: Int32Ptr, b: Int32Ptr) -> int:
     for term in range(3):
         area = _shared_area(b if term == 1 else a, a if term == 0 else b)
         is_empty |= area == 0
-        union = soft_float.add(union, area ^ (SIGN if term == 2 else 0))
-    return soft_float.divide(unpack(area), unpack(union)) if _is_positive(union) and not is_empty else 0
+        union = float32.add(union, area ^ (SIGN if term == 2 else 0))
+    return float32.divide(unpack(area), unpack(union)) if _is_positive(union) and not is_empty else 0
 
 
 def keep_candidate(scores: Floats, visit: Int32Ptr, results: Results, limits: Limits, again: int) -> int:
     """Unless a box that is already kept covers it."""
-    kept, label = visit[KEPT], soft_float.pack((visit[CLASS], 0))
+    kept, label = visit[KEPT], float32.pack(Real(visit[CLASS], 0))
     room = limits.of_class
     for i in range(kept):
         if not limits.is_by_class or results.classes[i] == label:
@@ -160,6 +156,6 @@ def keep_candidate(scores: Floats, visit: Int32Ptr, results: Results, limits: Li
         results.corners[4 * kept + i] = visit[CORNERS + i]
     results.classes[kept] = label
     results.scores[kept] = _float_at(scores, visit[ANCHOR], visit[CLASS])
-    results.count[0] = soft_float.pack((kept + 1, 0))
+    results.count[0] = float32.pack(Real(kept + 1, 0))
     visit[KEPT] = kept + 1
     return again if kept + 1 < limits.most else 0

@@ -1,0 +1,1 @@
+"""The [sound] section of a pipeline: from a microphone's samples to a network's input."""

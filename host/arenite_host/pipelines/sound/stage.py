@@ -1,0 +1,123 @@
+"""The entry `feed` for sound: frames are cut as the samples come, and each is worked on once."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from arenite.kernels.sound import stream
+from arenite_host.compiler.extension import CALLER, Entries
+from arenite_host.graph.graph import Array, Graph
+from arenite_host.ops.arithmetic import saturate
+from arenite_host.ops.element_types import element_kind
+from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.pipelines.sound.front_end import FrontEnd
+from arenite_host.pipelines.sound.micro import Micro
+from arenite_host.pipelines.sound.raw import NormalisedRaw, Raw
+from arenite_host.pipelines.sound.settings import Settings, read_settings
+from arenite_host.pipelines.sound.spectral import Spectral
+from arenite_host.pipelines.stage import Section, Source
+from arenite_host.program.memory import Access
+from arenite_host.program.program import Label
+
+
+def _counter(ctx: Lowering, start: int) -> Access:
+    counter = ctx.state((1,), np.int32)
+    with ctx.on_reset():
+        ctx.copy(array_constant(np.array([start], np.int32)), ctx.write(counter))
+    return ctx.update(counter)
+
+
+@dataclass(frozen=True)
+class Sound(Source):
+    settings: Settings
+
+    @classmethod
+    def read(cls, section: Section, graph: Graph, source: Source | None) -> Self:
+        return cls(read_settings(section, graph))
+
+    @property
+    def rate(self) -> int:
+        return self.settings.rate
+
+    @property
+    def unit(self) -> int:
+        return self.settings.dtype.itemsize
+
+    @property
+    def period(self) -> int:
+        return self.settings.every * self.settings.hop * self.unit
+
+    @property
+    def seconds(self) -> float:
+        return self.period / self.unit / self.rate
+
+    @property
+    def slide(self) -> int:
+        settings = self.settings
+        return (
+            0
+            if settings.is_time_last
+            else settings.every * (settings.columns if settings.analysis else settings.hop)
+        )
+
+    def _front_end(self) -> FrontEnd:
+        settings = self.settings
+        if settings.analysis is None:
+            return NormalisedRaw(settings) if settings.divides_by_peak else Raw(settings)
+        return Micro(settings) if settings.analysis.like == "micro" else Spectral(settings)
+
+    def encode(self, values: Array) -> bytes:
+        settings = self.settings
+        samples = saturate(np.round(np.ravel(values) * 2.0**settings.full_scale_bits), settings.dtype)
+        missing = max(settings.span - settings.lead - samples.size, settings.trail)
+        return np.pad(samples, (0, missing)).tobytes()
+
+    def reference(self, data: bytes) -> list[Array]:
+        settings, front_end = self.settings, self._front_end()
+        samples = np.pad(np.frombuffer(data, settings.dtype), (settings.lead, 0))
+        if samples.size < settings.span:
+            return []
+        samples = samples >> 8 * (self.unit - front_end.sample_type.itemsize)
+        frames = np.lib.stride_tricks.sliding_window_view(samples, settings.frame)[:: settings.hop]
+        ends = range(settings.rows, len(frames) + 1, settings.every)
+        found = front_end.reference(frames, [slice(end - settings.rows, end) for end in ends])
+        ordered = (rows.T if settings.is_time_last else rows for rows in found)
+        return [each.ravel()[-settings.tensor.size :].reshape(settings.tensor.shape) for each in ordered]
+
+    def lower(self, entries: Entries) -> None:
+        settings, front_end, ctx = self.settings, self._front_end(), entries.ctx
+        width, (tensor,) = front_end.sample_type.itemsize, entries.graph.inputs
+        samples = ctx.state((max(settings.frame, settings.hop),), front_end.sample_type)
+        features = ctx.state((settings.rows, settings.columns), tensor.dtype)
+        again, done = Label(), Label()
+        entries.facts["unit"] = (self.unit,)
+        with entries.add("feed"):
+            ctx.add(again)
+            ctx.call(
+                stream.take_samples,
+                4 * samples.nbytes,
+                caller=CALLER,
+                frame={"data": ctx.update(samples), "size": samples.nbytes, "step": settings.hop * width},
+                missing=_counter(ctx, (settings.frame - settings.lead) * width),
+                halves=int(width < self.unit),
+                on_short=done,
+            )
+            frame = ctx.read(samples).part(samples.nbytes - settings.frame * width, settings.frame * width)
+            front_end.lower_hop(ctx, frame, features)
+            hops_left = _counter(ctx, settings.rows)
+            ctx.call(
+                stream.count_hop, caller=CALLER, hops_left=hops_left, every=settings.every, on_early=again
+            )
+            rows = front_end.lower_due(ctx, frame, features)
+            if settings.is_time_last:
+                sizes = {
+                    "rows": settings.rows,
+                    "columns": settings.columns,
+                    "kind": element_kind(tensor.dtype),
+                }
+                ctx.call(stream.transpose_rows, 8 * tensor.size, src=rows, dst=ctx.write(tensor), **sizes)
+            else:
+                ctx.copy(rows.part(rows.size - tensor.nbytes, tensor.nbytes), ctx.write(tensor))
+            ctx.jump(again)
+            ctx.add(done)
