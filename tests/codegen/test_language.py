@@ -24,6 +24,7 @@ from arenite_host.ops.definition import Definition
 from arenite_host.ops.registry import definitions
 from arenite_host.program.program import Call
 from arenite_host.program.target import viper_for
+from arenite_host.reference.interpreter import references
 from tests.support.backends import EVERYTHING, assert_exact, assert_same, session_on
 from tests.support.models import single, tensor
 
@@ -170,6 +171,7 @@ def model_of(monkeypatch, lower, x, outputs, reference):
         "TEST", ["any -> any..."], reference, lower, shapes=lambda op: [y.shape for y in outputs]
     )
     monkeypatch.setitem(definitions(), "TEST", definition)
+    monkeypatch.setitem(references(), "TEST", reference)
     return single("TEST", [x], outputs)
 
 

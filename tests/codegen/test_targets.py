@@ -1,5 +1,7 @@
 """What each target's code is made of, and that it runs where it can be run."""
 
+import re
+
 import capstone
 import pytest
 from llvmlite import binding as llvm
@@ -45,7 +47,8 @@ def mnemonics(graph, target):
 def test_there_is_no_floating_point_instruction(corpus, model, name):
     found = mnemonics(load_model(corpus / model), TARGETS[name])
     assert len(found) > 15
-    assert not [each for each in found if each.startswith(("v", "f")) or "mm" in each.partition(" ")[2]]
+    is_float = r"f|\S+\.f\d" if TARGETS[name].cpu.vector_bytes else r"[vf]|\S+ .*mm"
+    assert not [each for each in found if re.match(is_float, each)]
 
 
 def test_code_that_would_need_a_library_is_refused():

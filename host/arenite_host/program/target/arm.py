@@ -18,8 +18,7 @@ _V6 = InstructionSet("thumb", "armv6m", range(4, 9), "thumbv6m-none-eabi", _NO_F
 _V7 = InstructionSet("thumb", "armv7m", range(5, 9), "thumbv7m-none-eabi", _NO_FPU)
 # Stamped armv7m, which every Thumb-2 firmware loads.
 _V7_DSP = InstructionSet("thumb", "armv7m", range(6, 9), "thumbv7em-none-eabi", _NO_FPU)
-# Low-overhead loops would take one of the eight registers that can sum a vector's products.
-_V8_MVE = replace(_V7_DSP, triple="thumbv8.1m.main-none-eabi", features="+mve,-mve.fp,-lob,+strict-align")
+_V8_MVE = replace(_V7_DSP, triple="thumbv8.1m.main-none-eabi", features="+mve,-mve.fp,+strict-align")
 
 # With the single-cycle multiplier, as an RP2040 has.
 _M0_PLUS = Cpu(

@@ -20,6 +20,9 @@ _OPTIONS = (
     "-disable-machine-sink",
     "-disable-machine-licm",
     "-riscv-enable-machine-combiner=false",
+    # They would take one of the eight registers that can sum a vector's products. The feature itself must
+    # stay on: without it, LLVM leaves copies of vectors as pseudo-instructions, and emits nonsense for them.
+    "-disable-arm-loloops",
 )
 
 

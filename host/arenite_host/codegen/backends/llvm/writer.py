@@ -1,4 +1,4 @@
-"""Kernels as the text of LLVM IR. llvmlite's own builder takes longer to make that than LLVM to compile it."""
+"""Kernels as the text of LLVM IR, which llvmlite's builder is slower to make than LLVM is to compile."""
 
 import functools
 import itertools

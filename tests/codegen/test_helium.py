@@ -1,0 +1,69 @@
+"""The vector forms: by their plain definitions with every access trapped, and as Helium on its board."""
+
+from dataclasses import replace
+
+import pytest
+
+from arenite.kernels import vectors
+from arenite_host.boards.connect import open_board
+from arenite_host.compiler.compile import compile_model
+from arenite_host.ops.linear import choosing
+from arenite_host.ops.linear.forms.vector_form import VectorForm
+from arenite_host.ops.reference import Reference
+from arenite_host.program.target import TARGETS, Cpu
+from arenite_host.program.target.description import intrinsics_in
+from tests.support.backends import assert_same, extreme_samples
+from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
+from tests.support.models import random_samples
+from tests.support.trapping import TrappingSession
+
+M4 = TARGETS["armv7em"]
+
+
+class Pretending(Cpu):
+    def has(self, *intrinsics):
+        return {each.__name__ for each in intrinsics} <= self.intrinsics | intrinsics_in(vectors)
+
+
+@pytest.fixture
+def chosen(monkeypatch):
+    """A vector form wherever there is one, however small the layer."""
+    price, used = choosing._price, []
+
+    def favouring(form, *more):
+        used.append(isinstance(form, VectorForm))
+        return price(form, *more) - 1e12 * used[-1]
+
+    monkeypatch.setattr(choosing, "_price", favouring)
+    return used
+
+
+def layers(seed):
+    draw = Draw(seed, gain=(1, 1, 40, 4000)[seed % 4], extreme=seed % 5 == 0)
+    yield convolution(draw, channels=draw.pick(4, 5, 8, 13, 16))
+    yield convolution(
+        draw, draw.pick(16, 20, 28, 100, 176), draw.pick(4, 9), taps=(1, 1), stride_h=1, stride_w=1
+    )
+    yield depthwise(draw, draw.pick(8, 9, 16, 23), 1)
+    yield fully_connected(draw)
+
+
+def assert_exact_on(session, graph):
+    for sample in random_samples(graph, 1) + extreme_samples(graph):
+        assert_same(session.run(sample), Reference(graph).run(sample), repr(graph.operators))
+
+
+@seeds(1, 24)
+def test_the_plain_definitions_are_exact_and_keep_to_their_accesses(seed, chosen):
+    for graph in layers(seed):
+        assert_exact_on(TrappingSession(graph, replace(M4, cpu=Pretending(**vars(M4.cpu)))), graph)
+    assert any(chosen)
+
+
+@seeds(1, 24)
+def test_helium_is_exact_on_its_board(seed, chosen):
+    with open_board("qemu:m55") as board:
+        for graph in layers(seed + 3):
+            with board.load(compile_model(graph, TARGETS["armv81m"])) as session:
+                assert_exact_on(session, graph)
+    assert any(chosen)
