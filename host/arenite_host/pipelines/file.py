@@ -13,9 +13,10 @@ from arenite_host.toml_file import known_keys, parse, path_in
 SUFFIX = ".toml"
 _SOURCES = {
     "camera": "camera:Camera",
+    "sound": "sound.stage:Sound",
     "sensor": "sensor:Sensor",
 }
-_STAGES = _SOURCES | {}
+_STAGES = _SOURCES | {"boxes": "boxes.stage:Boxes"}
 """Each section's class, which is imported only for a file that has it."""
 
 
