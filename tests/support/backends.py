@@ -18,9 +18,7 @@ THREE_CORES = ("armv6m", "armv7em", "rv32imc")
 ALL = (*THREE_CORES, "portable")
 EVERYTHING = (*ALL, "armv7m", "stack")
 """`stack` is the kernels that viper gets, compiled by LLVM so that their accesses are trapped."""
-STACK = replace(
-    TARGETS["rv32imc"], cpu=replace(TARGETS["xtensawin"].cpu, name="generic-rv32"), family="stack"
-)
+STACK = replace(TARGETS["rv32imc"], cpu=replace(TARGETS["xtensawin"].cpu, name="generic-rv32"))
 
 
 def session_on(graph, backend):

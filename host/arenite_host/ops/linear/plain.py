@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from arenite.kernels import sum_products as kernel
+from arenite.kernels.intrinsics import smlad
 from arenite_host.graph.graph import Array, Tensor
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.bands import of_channels
@@ -97,7 +98,7 @@ class PlainProduct:
         is_long = finish.is_wide and not _sums_fit_a_word(filters, x_zero_point)
         self._lanes = math.gcd(self._count if is_depthwise else self._count // groups, 2 if is_long else 4)
         self._is_paired = (
-            ctx.target.has_dsp
+            ctx.target.cpu.has(smlad)
             and (self._width, self._lanes, depth % 2, depth_step) == (2, 4, 0, 1)
             and filters.tensor.is_constant
             and filters.tensor.dtype == np.int8

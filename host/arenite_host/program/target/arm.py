@@ -68,8 +68,8 @@ _M55 = replace(
 )
 
 TARGETS = (
-    Target("armv6m", "llvm", _V6, _M0_PLUS, "thumb1"),
-    Target("armv7m", "llvm", _V7, _M3, "thumb2"),
-    Target("armv7em", "llvm", _V7_DSP, _M4, "thumb2"),
-    Target("armv81m", "llvm", _V8_MVE, _M55, "thumb2"),
+    Target("armv6m", "llvm", _V6, _M0_PLUS),
+    Target("armv7m", "llvm", _V7, _M3),
+    Target("armv7em", "llvm", _V7_DSP, _M4),
+    Target("armv81m", "llvm", _V8_MVE, _M55),
 )

@@ -87,17 +87,8 @@ class Target:
     """A folder of codegen/backends."""
     instruction_set: InstructionSet
     cpu: Cpu
-    family: str = "wide"
     cores: int = 1
     """How many of the chip's cores a model is to use."""
-
-    @property
-    def has_dsp(self) -> bool:
-        return "smlad" in self.cpu.intrinsics
-
-    @property
-    def has_long_multiply(self) -> bool:
-        return "multiply_high" in self.cpu.intrinsics
 
 
 def intrinsics_in(module: ModuleType) -> frozenset[str]:

@@ -13,19 +13,11 @@ _VIPER = Cpu(
     largest_offset=31,
     instruction_bytes=10,
 )
-_XTENSAWIN = Target(
-    "xtensawin", "viper", InstructionSet("xtensa", "xtensawin", range(10, 11)), _VIPER, "stack"
-)
+_XTENSAWIN = Target("xtensawin", "viper", InstructionSet("xtensa", "xtensawin", range(10, 11)), _VIPER)
 
 TARGETS = (
     _XTENSAWIN,
-    Target(
-        "portable",
-        "portable",
-        InstructionSet("bytecode"),
-        replace(_VIPER, name="bytecode", registers=0),
-        "stack",
-    ),
+    Target("portable", "portable", InstructionSet("bytecode"), replace(_VIPER, name="bytecode", registers=0)),
 )
 
 

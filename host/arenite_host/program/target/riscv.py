@@ -20,4 +20,4 @@ _HAZARD3 = Cpu(
     instruction_bytes=3.3,
 )
 
-TARGETS = (Target("rv32imc", "llvm", _IMC, _HAZARD3, "riscv"),)
+TARGETS = (Target("rv32imc", "llvm", _IMC, _HAZARD3),)
