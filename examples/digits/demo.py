@@ -31,7 +31,7 @@ def main(port: str) -> int:
 
     with arenite_host.open_board(port) as board:
         if not isinstance(board, arenite_host.SerialBoard):
-            raise arenite_host.UsageError("the demo needs MicroPython: give a port, or qemu:m0, m4 or rv32.")
+            raise arenite_host.UsageError("the demo needs MicroPython: give a port, pico or qemu:m4.")
         flashed = arenite_host.flash(model, board)
         print(f"Flashed {flashed.sent_bytes:,} bytes to {flashed.board}, running {board.info().firmware}.")
         print(f"The model holds {flashed.ram_bytes:,} bytes of RAM. The board says:\n")

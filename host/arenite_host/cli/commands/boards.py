@@ -44,4 +44,4 @@ def _report(found: Sequence[FoundBoard]) -> None:
         if each.problem:
             say(f"{each.port}{f' ({each.description})' if each.description else ''}: {each.problem}")
     if not answered:
-        say("No board answered. Without one, use --board sim, qemu:m0, qemu:m4 or qemu:rv32.")
+        say("No board answered. Without one, use --board sim, pico, or a QEMU board such as qemu:m4.")
