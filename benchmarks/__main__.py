@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cycles, memory, speed
+from benchmarks import cycles, link, memory, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
@@ -15,6 +15,8 @@ TABLES = {
     "host": speed.host,
     "ram": memory.on_a_pico,
     "paging": memory.paging,
+    "wire": link.on_the_wire,
+    "read-cache": link.read_cache,
     "planning": memory.planning,
 }
 
