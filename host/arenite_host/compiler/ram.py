@@ -5,7 +5,7 @@ from arenite_host.compiler.planning.plan import Plan
 from arenite_host.program.memory import WORD, round_up
 
 _GC_BLOCK = 16
-_RUNTIME = 8_540
+RUNTIME_BYTES = 8_540
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
 _OPEN_FILE = 1150
 _SECOND_CORE = 6_400
@@ -29,7 +29,7 @@ def heap_bytes(
     strings = sum(_GC_BLOCK + _block(len(text.encode()) + 1) + 2 * WORD for text in texts)
     windows = len({address for _, address, size in body.steps if size})
     held = (
-        _RUNTIME
+        RUNTIME_BYTES
         + _block(code)
         + _block(plan.paged_bytes)
         + (_block(resident_image) or _OPEN_FILE + _block(WORD * len(body.steps)))

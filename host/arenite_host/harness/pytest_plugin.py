@@ -16,8 +16,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--board",
         action="append",
         default=[],
-        help="Where the `board` fixture runs: sim (the default), auto, a port, a pyserial URL, or qemu:m0, "
-        "qemu:m4 or qemu:rv32. Given several, each test runs on each; with -n, each worker has its own.",
+        help="Where the `board` fixture runs: sim (the default), auto, a port, a pyserial URL, pico, or "
+        "qemu:NAME. Given several, each test runs on each; with -n, each worker has its own.",
     )
 
 
@@ -26,7 +26,7 @@ def _boards(config: pytest.Config) -> list[str]:
 
 
 def _is_shareable(board: str) -> bool:
-    return board.lower().partition(":")[0] in ("sim", "qemu")
+    return board.lower().partition(":")[0] in ("sim", "pico", "qemu")
 
 
 @pytest.hookimpl(optionalhook=True)
