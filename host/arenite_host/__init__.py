@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from arenite_host.api.diffing import diff
     from arenite_host.api.exporting import compile_folder
     from arenite_host.api.flashing import flash, remove
+    from arenite_host.api.packing import pack
     from arenite_host.api.plot import plot
     from arenite_host.api.running import run
     from arenite_host.api.simulating import simulate
@@ -50,6 +51,7 @@ _HOMES = {
     "load_model": "inputs.model_file",
     "load_samples": "inputs.samples",
     "open_board": "boards.connect",
+    "pack": "api.packing",
     "plot": "api.plot",
     "quantize": "quantizer.quantizing",
     "random_samples": "inputs.random",
@@ -84,6 +86,7 @@ __all__ = [
     "load_model",
     "load_samples",
     "open_board",
+    "pack",
     "plot",
     "quantize",
     "random_samples",

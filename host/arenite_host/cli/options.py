@@ -52,6 +52,11 @@ def build(parser: ArgumentParser) -> None:
     )
     add("--ram", type=size, metavar="BYTES", help="use the fastest plan that fits in this much RAM")
     add("--cores", type=int, default=1, metavar="1|2", help="2 also uses the second core of a Pico or Pico 2")
+    learn(add)
+
+
+def learn(add: Callable[..., object]) -> None:
+    add("--learn", action="store_true", help="keep what enters the last layer, for arenite.learn.Learner")
 
 
 def reserve(parser: ArgumentParser) -> None:

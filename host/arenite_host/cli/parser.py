@@ -48,6 +48,7 @@ def make_parser() -> ArgumentParser:
     _on_a_board(command("bench", "time a model, and each of its layers, on a board", "MODEL"))
     _test(command("test", "run a regression suite on one or more boards", "SUITE.toml"))
     _compile(command("compile", "write a folder for mpremote cp or mip install", "MODEL --target T -o DIR"))
+    _pack(command("pack", "write one file that a board installs by itself", "MODEL --target T -o FILE"))
     _quantize(command("quantize", "turn a float model into an integer one", "FLOAT_MODEL -i INPUTS -o MODEL"))
     _simulate(command("simulate", "run a board's script on this computer", "SCRIPT MODEL...", has_json=False))
     _emulate(command("emulate", "start an emulated board, and print its port", "BOARD", has_json=False))
@@ -121,6 +122,14 @@ def _compile(parser: ArgumentParser) -> None:
     options.build(parser)
 
 
+def _pack(parser: ArgumentParser) -> None:
+    options.model(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the file to write")
+    _name(parser)
+    parser.add_argument("--key", metavar="FILE", help="sign it with HMAC-SHA256; the key is the file's bytes")
+    options.build(parser)
+
+
 def _quantize(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="FLOAT_MODEL")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the .tflite file to write")
@@ -144,6 +153,7 @@ def _simulate(parser: ArgumentParser) -> None:
         "models", metavar="MODEL", nargs="+", help="a model file, or NAME=FILE; --labels is for the last"
     )
     options.edges_and_labels(parser)
+    options.learn(parser.add_argument)
 
 
 def _emulate(parser: ArgumentParser) -> None:
