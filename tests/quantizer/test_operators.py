@@ -1,4 +1,4 @@
-"""Each float operator, in int8 and int16: near to LiteRT's float, and byte for byte the same in TFLite Micro."""
+"""Each float operator, in int8 and int16: near to LiteRT's float, and the same bytes in TFLite Micro."""
 
 import numpy as np
 import pytest

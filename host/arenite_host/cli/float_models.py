@@ -1,9 +1,9 @@
 """What `analyze` does with a float model: it sizes the int8 one that `quantize` would try first."""
 
 import shlex
-from dataclasses import replace
 
 import arenite_host as api
+from arenite_host.inputs.model_file import with_network
 
 
 def as_int8(model: api.ModelFile) -> tuple[api.ModelFile, str | None]:
@@ -17,7 +17,7 @@ def as_int8(model: api.ModelFile) -> tuple[api.ModelFile, str | None]:
     if not has_float_layers(model.graph):
         return model, None
     words = "arenite", "quantize", model.path, "-i", "SAMPLES", "-o", f"{model.name}_int8.tflite"
-    return replace(model, graph=int8_stand_in(model.graph)), shlex.join(map(str, words))
+    return with_network(model, int8_stand_in(model.graph)), shlex.join(map(str, words))
 
 
 def float_model_text(command: str) -> str:

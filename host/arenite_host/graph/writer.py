@@ -82,6 +82,7 @@ class _Writer:
         self.kinds: dict[str, int] = {}
         self.subgraphs: list[Any] = []
         self.buffers = [_table("Buffer")]
+        self.stored: dict[Tensor, int] = {}
 
     def subgraph(self, graph: Graph) -> int:
         index = len(self.subgraphs)
@@ -127,8 +128,10 @@ class _Writer:
             isVariable=tensor.is_variable,
         )
         if tensor.data is not None:
-            table.buffer = len(self.buffers)
-            self.buffers.append(_table("Buffer", data=np.frombuffer(tensor.data.tobytes(), np.uint8)))
+            if tensor not in self.stored:
+                self.stored[tensor] = len(self.buffers)
+                self.buffers.append(_table("Buffer", data=np.frombuffer(tensor.data.tobytes(), np.uint8)))
+            table.buffer = self.stored[tensor]
         if tensor.quantisation:
             table.quantization = _table(
                 "QuantizationParameters",

@@ -17,7 +17,7 @@ from arenite_host.inputs.labels import read_labels
 from arenite_host.inputs.text import read_text
 from arenite_host.inputs.workload import check_workload
 from arenite_host.ops.open_shapes import settle_shapes
-from arenite_host.pipelines.file import SUFFIX, read_pipeline
+from arenite_host.pipelines.file import SUFFIX, PipelineFile, read_pipeline
 from arenite_host.pipelines.stage import Source, Stage
 from arenite_host.wording import counted
 
@@ -60,6 +60,22 @@ def load_model(
     pipeline = read_pipeline(path, read_text(path)) if path.suffix.lower() == SUFFIX else None
     check_workload(graph := load_graph(pipeline.model if pipeline else path))
     check_workload(graph := settle_shapes(graph))
+    return _assembled(path, pipeline, graph, io, labels)
+
+
+def with_network(model: ModelFile, graph: Graph) -> ModelFile:
+    """The model, or its pipeline, round another graph."""
+    pipeline = read_pipeline(model.path, read_text(model.path)) if model.network else None
+    return _assembled(model.path, pipeline, graph, model.io, model.labels or None)
+
+
+def _assembled(
+    path: Path,
+    pipeline: PipelineFile | None,
+    graph: Graph,
+    io: Edges,
+    labels: PathName | Sequence[str] | None,
+) -> ModelFile:
     if io == "int8":
         graph = strip_edges(graph)
     if pipeline is None:

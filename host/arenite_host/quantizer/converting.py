@@ -138,7 +138,11 @@ class _Converter:
             held = Format.of(self.typed(reals[0], dtype))
             self.emit(op, self.operands(op, held), held)
         elif op.kind in kinds.JOINS and activation_of(op) == "NONE":
-            held = self.format(op.output, dtype)
+            given = {Format.of(self.current(each)) for each in reals if not each.is_constant}
+            is_settled = (
+                len(given) == 1 and min(given).dtype == dtype and not any(each.is_constant for each in reals)
+            )
+            held = given.pop() if is_settled else self.format(op.output, dtype)
             self.emit(op, self.operands(op, held), held)
         elif op.kind in kinds.FIXED_SCALE:
             fixed = kinds.FIXED_SCALE[op.kind] if dtype == "int8" else (1 / 32768, 0)

@@ -1,13 +1,16 @@
 """An int8 model of a float one's size and cost, made without samples. Its answers mean nothing."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from arenite_host.compiler.simplify import simplify
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph, Operator
+from arenite_host.graph.reader import read_model
 from arenite_host.graph.wiring import damaged
+from arenite_host.graph.writer import write_model
 from arenite_host.ops.check import MALFORMED
 from arenite_host.ops.registry import definitions
 from arenite_host.quantizer import kinds
@@ -15,6 +18,7 @@ from arenite_host.quantizer.converting import Choices, convert
 from arenite_host.quantizer.editing import activation_of
 from arenite_host.quantizer.flattening import flatten
 from arenite_host.quantizer.ranges import Ranges
+from arenite_host.quantizer.rolling import roll_loops
 from arenite_host.quantizer.weights import range_of
 
 _LEAST, _MOST = 1 / 16, 64
@@ -49,7 +53,7 @@ def flat_form(graph: Graph) -> Graph:
 
 
 def int8_stand_in(graph: Graph) -> Graph:
-    return _forms(graph)[1]
+    return read_model(write_model(_forms(graph)[1]))
 
 
 def _forms(graph: Graph) -> tuple[Graph, Graph]:
@@ -57,8 +61,8 @@ def _forms(graph: Graph) -> tuple[Graph, Graph]:
     if any(op.kind.startswith("CUSTOM:") and op.kind not in definitions() for op in graph.all_operators):
         simplify(graph)
     try:
-        flat = flatten(graph)
-        stand_in = convert(flat, Choices(_guessed_ranges(flat)))
+        flat = flatten(replace(graph, extensions=()))
+        stand_in = roll_loops(convert(flat, Choices(_guessed_ranges(flat))))
     except MALFORMED as error:
         raise damaged(f"its operators and tensors do not fit together ({error!r})") from error
     if refusal := refusal_of(stand_in):

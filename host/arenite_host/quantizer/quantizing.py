@@ -1,7 +1,7 @@
 """From a float model to an integer one that agrees with it."""
 
 import importlib.util
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -12,8 +12,9 @@ from arenite_host.api.building import compile_for_target
 from arenite_host.compiler.estimate import worst_case
 from arenite_host.errors import InputError, ModelError, UsageError
 from arenite_host.graph.graph import Array, Graph
+from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model
-from arenite_host.inputs.model_file import ModelFile, PathName
+from arenite_host.inputs.model_file import ModelFile, PathName, with_network
 from arenite_host.inputs.samples import Samples
 from arenite_host.oracles.accuracy import true_classes
 from arenite_host.oracles.outside import OracleError, run_oracle
@@ -92,7 +93,7 @@ def quantize(
     """Write the cheapest integer model that agrees with the float one; or else the best, and say why."""
     path = Path(path)
     _check_request(model, path, precision)
-    graph = flat_form(replace(model.graph, extensions=()))
+    graph = flat_form(model.graph)
     require_finite(samples, "samples")
     if test:
         require_finite(test, "test samples")
@@ -101,7 +102,7 @@ def quantize(
     recipe = search(trials, precision)
     if (result := trials.model(recipe)) is None:
         raise ModelError(f"nothing was written, because even when quantised, {trials.refusals[0]}")
-    cost, plain = _cost(path, result), trials.model(Recipe()) if recipe != Recipe() else None
+    cost, plain = _cost(model, result), trials.model(Recipe()) if recipe != Recipe() else None
     path.parent.mkdir(parents=True, exist_ok=True)
     size = path.write_bytes(write_model(result))
 
@@ -112,7 +113,7 @@ def quantize(
         result, samples
     )
     edges, seen = trials.whole.view(recipe)
-    losses = layer_losses(edges.graph, result, seen, trials.judged)
+    losses = layer_losses(edges.graph, trials.unrolled(recipe), seen, trials.judged)
     return Quantized(
         path,
         len(samples),
@@ -126,7 +127,7 @@ def quantize(
         *_accuracies(model, trials, verdict.outputs[0], warnings),
         _choice(recipe, graph, edges.names),
         cost,
-        _cost(path, plain) if plain else None,
+        _cost(model, plain) if plain else None,
         losses,
         [] if ok or not losses else advice(edges.graph, seen, losses[0], precision == "int8"),
     )
@@ -175,8 +176,10 @@ def _choice(recipe: Recipe, graph: Graph, rescaled: list[str]) -> Choice:
     return Choice(precision, wide, layers, rescaled, recipe.ranges)
 
 
-def _cost(path: Path, graph: Graph) -> Cost:
-    compiled = compile_for_target(ModelFile(path, graph), find_target(DEFAULT_TARGET))
+def _cost(model: ModelFile, graph: Graph) -> Cost:
+    compiled = compile_for_target(
+        with_network(model, read_model(write_model(graph))), find_target(DEFAULT_TARGET)
+    )
     return Cost(DEFAULT_TARGET, worst_case(compiled).cycles, compiled.ram_bytes)
 
 

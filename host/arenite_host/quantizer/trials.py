@@ -1,14 +1,13 @@
 """Builds an integer model by a recipe, and judges it on samples that it was not calibrated on."""
 
 import functools
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Array, Graph, Operator
-from arenite_host.graph.reader import read_model
-from arenite_host.graph.writer import write_model
 from arenite_host.inputs.samples import Samples
 from arenite_host.quantizer import kinds
 from arenite_host.quantizer.calibration import Observations, merged, observe
@@ -24,6 +23,7 @@ from arenite_host.quantizer.judging import (
 )
 from arenite_host.quantizer.plain import plain_int8
 from arenite_host.quantizer.ranges import Method, choose_ranges
+from arenite_host.quantizer.rolling import roll_loops
 
 FOLDS = 4
 _MOST_JUDGED = 1000
@@ -130,13 +130,15 @@ class Trials:
             for group in (every if test is None and len(every) > 1 else ())
         ]
         self.refusals: list[ModelError] = []
+        self.unrolled = functools.cache(self.whole.build)
         self.model = functools.cache(self._model)
         self.written = functools.cache(self._written)
-        self.held_back = functools.cache(self._held_back)
+        self.loss = functools.cache(self._loss)
+        self._fold_outputs = functools.cache(self._run_fold)
 
     def _model(self, recipe: Recipe) -> Graph | None:
-        """Calibrated on every sample, and as read from its file. None if Arenite would refuse it."""
-        graph = read_model(write_model(self.whole.build(recipe)))
+        """Calibrated on every sample. None if Arenite would refuse it."""
+        graph = roll_loops(self.unrolled(recipe))
         if refusal := refusal_of(graph):
             self.refusals.append(refusal)
         return None if refusal else graph
@@ -146,18 +148,21 @@ class Trials:
         assert graph
         return self._verdict(integer_outputs(graph, self.judged))
 
-    def _held_back(self, recipe: Recipe) -> Verdict:
+    def _run_fold(self, recipe: Recipe, fold: int) -> list[Array]:
+        calibration, rows = self.folds[fold]
+        graph = roll_loops(calibration.build(recipe))
+        if self.is_sequence:  # State must come from the samples before, whichever fold they are in.
+            return [each[rows] for each in integer_outputs(graph, self.judged)]
+        return integer_outputs(graph, some_samples(self.judged, rows))
+
+    def held_back(self, recipe: Recipe, folds: int = FOLDS) -> Verdict:
+        """The samples of folds that are not asked for count as right."""
         if not self.folds:
             return self.written(recipe)
-        outputs = [np.empty_like(each) for each in self.exact]
-        for calibration, rows in self.folds:
-            graph = calibration.build(recipe)
-            # State must come from the samples before, whichever fold they are in.
-            given = integer_outputs(
-                graph, self.judged if self.is_sequence else some_samples(self.judged, rows)
-            )
-            for whole, part in zip(outputs, given, strict=True):
-                whole[rows] = (part[rows] if self.is_sequence else part).reshape(-1, *whole.shape[1:])
+        outputs = [each.copy() for each in self.exact]
+        for fold, (_, rows) in enumerate(self.folds[:folds]):
+            for whole, part in zip(outputs, self._fold_outputs(recipe, fold), strict=True):
+                whole[rows] = part.reshape(-1, *whole.shape[1:])
         return self._verdict(outputs)
 
     def _verdict(self, outputs: list[Array]) -> Verdict:
@@ -165,8 +170,18 @@ class Trials:
             outputs, list(map(agreement, self.graph.output_names, self.exact, outputs, self.classifies))
         )
 
-    def loss(self, recipe: Recipe) -> float:
-        return self.held_back(recipe).loss if self.model(recipe) else np.inf
+    def _loss(self, recipe: Recipe) -> float:
+        """Once it is sure to be over the bar, it is estimated from the folds so far."""
+        if not self.model(recipe):
+            return math.inf
+        for done in range(1, len(self.folds)):
+            if (verdict := self.held_back(recipe, done)).loss > 1:
+                more = len(self.folds) / done
+                return max(
+                    each.loss * more ** (1 if each.same_top_class is not None else 0.5)
+                    for each in verdict.agreements
+                )
+        return self.held_back(recipe).loss
 
     def meets(self, recipe: Recipe, most: float) -> bool:
         """The model that would be written must meet the bar too."""

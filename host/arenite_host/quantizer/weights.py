@@ -46,8 +46,9 @@ def _single(value: float) -> float:
 
 
 def range_of(constant: Tensor) -> Range:
+    """Zeros, such as a loop's first state, get an ordinary scale, since a bias is scaled by it."""
     finite = constant.value[np.isfinite(constant.value)]
-    return float(finite.min(initial=0)), float(finite.max(initial=0))
+    return (float(finite.min(initial=0)), float(finite.max(initial=0))) if finite.any() else (-1, 1)
 
 
 def symmetric(real: Range, dtype: str) -> Format:

@@ -35,6 +35,8 @@ def main(arguments: Namespace) -> int:
         print_json(result)
     else:
         _report(result, bool(test))
+        if model.network:
+            say(f"To use it, name it as the model in {model.path}.")
     return 0 if result.ok else 1
 
 
