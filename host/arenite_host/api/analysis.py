@@ -41,6 +41,7 @@ class Analysis:
     boards: list[Fit]
     cycles: int | None = None
     """Modelled, for the worst input, with the interpreter and paging."""
+    keeps_state: bool = False
 
 
 def analyze(
@@ -80,4 +81,5 @@ def analyze(
         layers,
         verdicts(model, [compiled] if replace(build, target=None) == AUTOMATIC else [], reserve),
         cycles,
+        model.graph.keeps_state,
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import arenite_host as api
 from arenite_host.cli.arguments import build_of, model_of
+from arenite_host.cli.float_models import as_int8, float_model_text
 from arenite_host.cli.meter import meter
 from arenite_host.cli.reports import tensor_text
 from arenite_host.cli.terminal import note, print_json, say, table
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def main(arguments: Namespace) -> None:
-    model = model_of(arguments)
+    model, next_command = as_int8(model_of(arguments))
     with meter():
         analysis = api.analyze(
             model, build=build_of(arguments), clock_mhz=arguments.mhz, reserve=arguments.reserve
@@ -27,7 +28,12 @@ def main(arguments: Namespace) -> None:
         picture = arguments.plot or f"{model.name}.png"
         api.plot(analysis, picture)
         note(f"Drew {picture}.")
-    (print_json if arguments.json else _report)(analysis)
+    if arguments.json:
+        print_json(analysis, next_command=next_command)
+        return
+    _report(analysis)
+    if next_command:
+        say(f"\n{float_model_text(next_command)}")
 
 
 def _report(found: Analysis) -> None:
@@ -35,6 +41,8 @@ def _report(found: Analysis) -> None:
     for role, tensors in (("input ", found.inputs), ("output", found.outputs)):
         for index, info in enumerate(tensors):
             say(f"{role} {index}: {tensor_text(info)}")
+    if found.keeps_state:
+        say("It keeps state from one inference to the next: call model.reset() before each unrelated input.")
     say()
     table(
         [">#", "operator", "output", ">MACs", ">weights", ">arena", ">cycles", "placement"],
