@@ -3,12 +3,17 @@
 There are at least as many pixels as a tile has. If some are left over, the last tile repeats earlier ones.
 """
 
+from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
-from arenite.kernels.requantise import WORDS, Rounding, channel_constants, requantised
+from arenite.kernels.requantise import WORDS, Rounding, are_held, channel_constants, requantised
 from arenite.kernels.tiles import Dot, Operands, Tile, elements
-from arenite.kernels.windows import Windows, gather_window
+from arenite.kernels.windows import Place, Windows, gather_windows, previous_place
+
+SATURATED = 1 << 30
+"""Where a sum that is taken in stretches is cut off."""
 
 
 class Weights(Record):
@@ -19,6 +24,8 @@ class Weights(Record):
     """A multiple of the tile's unrolling."""
     offset: int
     """Added to every weight that is stored."""
+    stretch: Static = 0
+    """If sums could outgrow a word, the steps that are summed at once. Each has its own first sums."""
 
 
 class Output(Record):
@@ -28,97 +35,158 @@ class Output(Record):
     rounding: Rounding
 
 
-def pack_rows(
-    row: UInt8Ptr, step: int, to: UInt8Ptr, end: UInt8Ptr, micro: ModuleType, tile: Tile
-) -> list[int]:
-    """Gives the total of each pixel's values."""
+class Layer(Record):
+    weights: Weights
+    micro: ModuleType
+    tile: Tile
+    output: Output
+
+
+class Rows(Record):
+    """Those of a tile's pixels."""
+
+    first: UInt8Ptr
+    step: int
+    scratch: UInt8Ptr
+    """What of it they leave free."""
+
+
+class Values(Record):
+    """A tile's, as its micro-kernel reads them."""
+
+    start: UInt8Ptr
+    end: UInt8Ptr
+    extra: list[int]
+
+
+DoTile = Callable[[Rows, UInt8Ptr, Layer, Any], None]
+"""Makes a tile's outputs. Its last parameter is its own, and passed through."""
+
+
+def packed(rows: Rows, layer: Layer) -> Values:
+    tile, depth = layer.tile, layer.weights.depth
+    if not tile.packed_bytes:
+        return Values(rows.first, rows.first + depth * tile.input_bytes, [0])
     totals = [0] * tile.pixels
-    rows = [row + p * step for p in unrolled(tile.pixels)]
+    each = [rows.first + p * rows.step for p in unrolled(tile.pixels)]
+    to, end = rows.scratch, rows.scratch + depth * tile.pixels * tile.packed_bytes
     while True:
-        micro.pack(rows, to, totals, tile)
+        layer.micro.pack(each, to, totals, tile)
         for p in unrolled(tile.pixels):
-            rows[p] += tile.unroll * tile.input_bytes
+            each[p] += tile.unroll * tile.input_bytes
         to += tile.unroll * tile.pixels * tile.packed_bytes
         if to == end:
             break
-    return totals
+    return Values(rows.scratch, end, [total * layer.weights.offset for total in totals])
+
+
+def _dot(start: UInt8Ptr, end: UInt8Ptr, group: Int32Ptr, extra: list[int], layer: Layer) -> Dot:
+    weights = UInt8Ptr(group + layer.micro.FIRST_WORDS * layer.tile.channels)
+    dot: Dot = layer.micro.dot(Operands(start, end, group, weights), extra, layer.tile)
+    return dot
+
+
+def _long_dot(values: Values, group: Int32Ptr, layer: Layer) -> Dot:
+    """A sum wraps, but its stretches' upper halves tell how large it is. The host has proved that will do."""
+    tile, stretch = layer.tile, layer.weights.stretch
+    sums, uppers = [0] * (tile.pixels * tile.channels), [0] * (tile.pixels * tile.channels)
+    start, steps = values.start, layer.weights.depth
+    while True:
+        end = start + min(steps, stretch) * tile.pixels * tile.input_bytes
+        dot = _dot(start, end, group, values.extra, layer)
+        for i in unrolled(len(sums)):
+            sums[i] += dot.sums[i]
+            uppers[i] += dot.sums[i] >> 16
+        start, group = end, Int32Ptr(dot.end)
+        steps -= stretch
+        if steps <= 0:
+            break
+    for i in unrolled(len(sums)):
+        if abs(uppers[i]) > 3 * (SATURATED >> 17):
+            sums[i] = SATURATED ^ (uppers[i] >> 31)
+    return Dot(sums, group)
 
 
 def store_tile(dot: Dot, constants: Int32Ptr, dst: UInt8Ptr, pixels: int, output: Output) -> None:
-    places = [dst + p * output.pixel_bytes for p in unrolled(pixels)]
+    places, kind = [dst + p * output.pixel_bytes for p in unrolled(pixels)], output.rounding.kind
     for c in unrolled(len(dot.sums) // pixels):
-        words = channel_constants(constants + c * WORDS[output.rounding.kind], output.rounding.kind)
+        at = c * WORDS[kind]
+        words = channel_constants(constants + at, kind) if are_held(kind) else constants
         for p in unrolled(pixels):
-            value = requantised(dot.sums[c * pixels + p], words, output.rounding, 0 if c % 2 else dot.gain)
+            value = requantised(
+                dot.sums[c * pixels + p], words, output.rounding, 0 if c % 2 else dot.gain, at
+            )
             elements(places[p], output.value_bytes, True)[c] = value
 
 
-def _multiply_tile(
-    row: UInt8Ptr, step: int, dst: UInt8Ptr, scratch: UInt8Ptr,
-    weights: Weights, micro: ModuleType, tile: Tile, output: Output,
-) -> None:  # fmt: skip
-    group, last_group = weights.groups, weights.groups + weights.words
-    if tile.packed_bytes:
-        values, end = scratch, scratch + weights.depth * tile.pixels * tile.packed_bytes
-        extra = [total * weights.offset for total in pack_rows(row, step, scratch, end, micro, tile)]
-    else:
-        values, end, extra = row, row + weights.depth * tile.input_bytes, [0]
+def _multiply_tile(rows: Rows, dst: UInt8Ptr, layer: Layer, _own: None) -> None:
+    group, last_group = layer.weights.groups, layer.weights.groups + layer.weights.words
+    values = packed(rows, layer)
     while True:
-        dot = micro.dot(
-            Operands(values, end, group, UInt8Ptr(group + micro.FIRST_WORDS * tile.channels)), extra, tile
-        )
+        if layer.weights.stretch:
+            dot = _long_dot(values, group, layer)
+        else:
+            dot = _dot(values.start, values.end, group, values.extra, layer)
         group = Int32Ptr(dot.end)
-        store_tile(dot, group + 1, dst + group[0], tile.pixels, output)
-        group += 1 + tile.channels * WORDS[output.rounding.kind]
+        store_tile(dot, group + 1, dst + group[0], layer.tile.pixels, layer.output)
+        group += 1 + layer.tile.channels * WORDS[layer.output.rounding.kind]
         if group == last_group:
             break
 
 
-def multiply_rows(
-    src: UInt8Ptr, dst: UInt8Ptr, scratch: Int32Ptr,
-    weights: Weights, micro: ModuleType, tile: Tile, output: Output, row_step: int,
-) -> None:  # fmt: skip
-    """Each pixel's values lie in a row, `row_step` bytes on from the last pixel's."""
-    pixels = output.pixels
+def for_rows(rows: Rows, dst: UInt8Ptr, layer: Layer, do_tile: DoTile, own: Any) -> None:
+    src, pixels = rows.first, layer.output.pixels
     while True:
-        _multiply_tile(src, row_step, dst, UInt8Ptr(scratch), weights, micro, tile, output)
+        do_tile(Rows(src, rows.step, rows.scratch), dst, layer, own)
+        pixels -= layer.tile.pixels
+        if pixels <= 0:
+            break
+        step = min(pixels, layer.tile.pixels)
+        src += step * rows.step
+        dst += step * layer.output.pixel_bytes
+
+
+def for_windows(
+    src: UInt8Ptr,
+    dst: UInt8Ptr,
+    scratch: UInt8Ptr,
+    layer: Layer,
+    windows: Windows,
+    at: Place,
+    do_tile: DoTile,
+    own: Any,
+) -> None:
+    """Each pixel's window is first copied into a row (im2col)."""
+    tile, pixels = layer.tile, layer.output.pixels
+    row_bytes = layer.weights.depth * tile.input_bytes
+    while True:
+        at = gather_windows(scratch, tile.pixels, row_bytes, src, at, windows)
+        do_tile(Rows(scratch, row_bytes, scratch + (tile.pixels * row_bytes + 3 & -4)), dst, layer, own)
         pixels -= tile.pixels
         if pixels <= 0:
             break
-        step = min(pixels, tile.pixels)
-        src += step * row_step
-        dst += step * output.pixel_bytes
-
-
-def convolve(
-    src: UInt8Ptr, dst: UInt8Ptr, scratch: Int32Ptr,
-    weights: Weights, micro: ModuleType, tile: Tile, output: Output, windows: Windows,
-) -> None:  # fmt: skip
-    """`multiply_rows` on each pixel's window, which is first copied into a row (im2col)."""
-    row_bytes = weights.depth * tile.input_bytes
-    rows = UInt8Ptr(scratch) + tile.pixels * weights.depth * tile.packed_bytes
-    rows_end = rows + tile.pixels * row_bytes
-    pixels, y, x = output.pixels, windows.top, windows.left
-    while True:
-        row = rows
-        while True:
-            gather_window(row, src, y, x, windows)
-            x += windows.stride_x
-            if x > windows.last_x:
-                x = windows.left
-                y += windows.stride_y
-            row += row_bytes
-            if row == rows_end:
-                break
-        _multiply_tile(rows, row_bytes, dst, UInt8Ptr(scratch), weights, micro, tile, output)
-        pixels -= tile.pixels
-        if pixels <= 0:
-            break
-        dst += tile.pixels * output.pixel_bytes
+        dst += tile.pixels * layer.output.pixel_bytes
         while tile.pixels > 1 and pixels < tile.pixels:
             pixels += 1
-            dst -= output.pixel_bytes
-            x -= windows.stride_x
-            if x < windows.left:
-                x = windows.last_x
-                y -= windows.stride_y
+            dst -= layer.output.pixel_bytes
+            at = previous_place(at, windows)
+
+
+def multiply_rows(src: UInt8Ptr, dst: UInt8Ptr, scratch: Int32Ptr, layer: Layer, row_step: int) -> None:
+    """Each pixel's values lie in a row, `row_step` bytes on from the last pixel's."""
+    for_rows(Rows(src, row_step, UInt8Ptr(scratch)), dst, layer, _multiply_tile, None)
+
+
+def convolve(src: UInt8Ptr, dst: UInt8Ptr, scratch: Int32Ptr, layer: Layer, windows: Windows) -> None:
+    for_windows(
+        src, dst, UInt8Ptr(scratch), layer, windows, Place(windows.top, windows.left), _multiply_tile, None
+    )
+
+
+def convolve_rows(
+    src: UInt8Ptr, dst: UInt8Ptr, scratch: Int32Ptr, layer: Layer, windows: Windows, rows: int, row_bytes: int
+) -> None:
+    """`convolve` for each of some rows of the output, which lie apart."""
+    for row in range(rows):
+        at = Place(windows.top + row * windows.stride_y, windows.left)
+        for_windows(src, dst + row * row_bytes, UInt8Ptr(scratch), layer, windows, at, _multiply_tile, None)

@@ -1,6 +1,7 @@
 """Convolutions that copy a channel at a time into a padded plane, and slide a filter along its rows.
 
-Depthwise layers go this way, and can run in place. The micro-kernel is a module with
+Depthwise layers go this way, and can run in place. So do layers with few channels: the rows of those that a
+filter takes are interleaved, and it has that many times more rows of taps. The micro-kernel is a module with
 `filter_row(row, weights, held, sums, taps)`, which adds one row of taps to the sums of neighbouring outputs.
 """
 
@@ -27,7 +28,10 @@ class Plane(Record):
 class Source(Record):
     """A row is `runs` runs of `unroll` values, and then a tail."""
 
-    channels: int
+    groups: int
+    depth: Static
+    """The channels in a group, which one filter takes."""
+    value_bytes: Static
     pixel_bytes: int
     rows: int
     runs: int
@@ -56,26 +60,28 @@ class Output(Record):
     """A row is `tiles` tiles, and then a tail."""
 
     multiplier: int
+    """The channels made from each group."""
     pixel_bytes: int
     rows: int
     tiles: int
     tile: Static
     tail: Static
+    value_bytes: Static
     rounding: Rounding
 
 
 def _move(src: UInt8Ptr, to: UInt8Ptr, count: int, sign: int, source: Source, taps: Taps) -> UInt8Ptr:
     for i in unrolled(count):
-        if taps.value_bytes == 2:
+        if taps.value_bytes > source.value_bytes:
             elements(to, 2, False)[i] = elements(src, 1, source.flip)[0] - sign
         else:
-            to[i] = src[0] ^ sign
+            elements(to, taps.value_bytes, True)[i] = elements(src, taps.value_bytes, True)[0] ^ sign
         src += source.pixel_bytes
     return src
 
 
 def _fill(src: UInt8Ptr, to: UInt8Ptr, pitch: int, source: Source, taps: Taps) -> None:
-    sign = opaque(128) if source.flip else 0
+    sign = opaque(1 << 8 * source.value_bytes - 1) if source.flip else 0
     rows = source.rows
     while rows:
         place, count = to, source.runs
@@ -114,7 +120,7 @@ def _tile(
                 break
     constants = channel_constants(channel + 1, output.rounding.kind)
     for i in unrolled(count):
-        dst[0] = requantised(sums[i], constants, output.rounding)
+        elements(dst, output.value_bytes, True)[0] = requantised(sums[i], constants, output.rounding)
         dst += output.pixel_bytes
     return dst
 
@@ -151,17 +157,23 @@ def filter_planes(
     while word != plane.values:
         word -= 1
         word[0] = plane.padding
-    last = src + source.channels
+    last = src + source.groups * source.depth * source.value_bytes
     while True:
-        _fill(src, UInt8Ptr(plane.values) + plane.inset, plane.pitch, source, taps)
+        to = UInt8Ptr(plane.values) + plane.inset
+        end = to + source.depth * plane.pitch
+        while True:
+            _fill(src, to, source.depth * plane.pitch, source, taps)
+            src += source.value_bytes
+            to += plane.pitch
+            if source.depth == 1 or to == end:
+                break
         copies = output.multiplier
         while True:
             _filter(plane, dst, constants, micro, taps, output)
             constants += 1 + WORDS[output.rounding.kind] + (taps.down * taps.row_bytes + 3) // 4
-            dst += 1
+            dst += output.value_bytes
             copies -= 1
             if copies == 0:
                 break
-        src += 1
         if src == last:
             break

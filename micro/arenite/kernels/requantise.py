@@ -18,8 +18,10 @@ FITTED = 4
 """Short multiplies, on sums from the last that gives the lowest output: span, slope, fine slope, offset."""
 FITTED_SIGNED = 5
 """The same, and then the sum below which a second offset applies, and that offset."""
+WIDE = 6
+"""TFLite's one rounding of a 64-bit sum, if it fits a word: a 16-bit multiplier, an offset, a shift."""
 
-WORDS = (3, 3, 3, 3, 4, 6)
+WORDS = (3, 3, 3, 3, 4, 6, 3)
 FITTED_BITS = 24
 FINE_BITS = 11
 
@@ -33,23 +35,31 @@ class Rounding(Record):
 
 
 def _is_fitted(kind: int) -> int:
-    return kind == FITTED or kind == FITTED_SIGNED
+    return FITTED <= kind <= FITTED_SIGNED
+
+
+def are_held(kind: int) -> int:
+    """Whether constants are loaded into registers before they are used."""
+    return kind != GENERAL and not _is_fitted(kind)
 
 
 def channel_constants(words: Int32Ptr, kind: int) -> Constants:
-    """In registers, on the cores that have enough."""
-    if kind == GENERAL or _is_fitted(kind):
-        return words
-    return [words[i] for i in unrolled(WORDS[kind])]
+    return [words[i] for i in unrolled(WORDS[kind])] if are_held(kind) else words
 
 
-def requantised(total: int, constants: Constants, rounding: Rounding, gain: int = 0) -> int:
-    """`total` is the sum times 2**gain. Only the bits of the output's type are meaningful in the result."""
+def requantised(total: int, constants: Constants, rounding: Rounding, gain: int = 0, at: int = 0) -> int:
+    """`total` is the sum times 2**gain. Only the bits of the output's type are meaningful in the result.
+
+    Constants that are not held in registers start `at` words on, which saves working out an address.
+    """
     if rounding.kind == GENERAL:
-        value = rescale(total >> gain, constants[0], constants[1]) + constants[2]
+        value = rescale(total >> gain, constants[at], constants[at + 1]) + constants[at + 2]
         return clamp(value, rounding.low, rounding.high)
     if _is_fitted(rounding.kind):
-        return _fitted(total >> gain, constants, rounding)
+        return _fitted(total >> gain, constants, at, rounding)
+    if rounding.kind == WIDE:
+        value = (multiply_high(total >> gain, constants[0] << 16) + constants[1]) >> constants[2]
+        return clamp(value, rounding.low, rounding.high)
     if rounding.kind == ONE_SHIFT_SKIPPING:
         result = rounding.low
         if total >= 0:
@@ -59,24 +69,20 @@ def requantised(total: int, constants: Constants, rounding: Rounding, gain: int 
     return clamp(_one_shift(total, constants, offset, gain), rounding.low, rounding.high)
 
 
-def requantise(total: int, constants: Constants, rounding: tuple[int, int, int]) -> int:
-    return requantised(total, constants, Rounding(rounding[0], rounding[1], rounding[2]))
-
-
 def _one_shift(total: int, constants: Constants, offset: int, gain: int) -> int:
     quadrupled = total >> (gain - 2) if gain > 2 else total << (2 - gain)
     return (multiply_high(quadrupled, constants[0]) + offset) >> constants[2]
 
 
-def _fitted(total: int, constants: Constants, rounding: Rounding) -> int:
+def _fitted(total: int, constants: Constants, at: int, rounding: Rounding) -> int:
     if total < 0:
-        result = rounding.low
-    elif is_below(total, constants[0]):
-        line = total * constants[1] + shift_right_unsigned(total * constants[2], FINE_BITS)
-        if rounding.kind == FITTED_SIGNED and total < constants[4]:
-            line += constants[5]
+        result = rounding.low & 0xFF
+    elif is_below(total, constants[at]):
+        line = total * constants[at + 1] + shift_right_unsigned(total * constants[at + 2], FINE_BITS)
+        if rounding.kind == FITTED_SIGNED and total < constants[at + 4]:
+            line += constants[at + 5]
         else:
-            line += constants[3]
+            line += constants[at + 3]
         result = line >> FITTED_BITS
     else:
         result = rounding.high

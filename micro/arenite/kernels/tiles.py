@@ -36,6 +36,9 @@ class Tile(Record):
     """Values are packed with their top bit flipped from signed."""
     flip: Static
     """The input's top bit must be flipped to make it so."""
+    weight_bytes: Static = 1
+    loads: Static = 1
+    """How many to do together, ahead of their use."""
 
 
 class Operands(Record):

@@ -9,6 +9,8 @@ class Windows(Record):
     height: int
     width: int
     pixel_bytes: int
+    tap_bytes: int
+    """Those of a pixel that the filter takes."""
     top: int
     left: int
     last_x: int
@@ -30,6 +32,27 @@ class Windows(Record):
 
     With none for a row, its taps are spaced apart. With none for a tap, no window needs padding.
     """
+
+
+class Place(Record):
+    """Of a window's first tap."""
+
+    y: int
+    x: int
+
+
+def next_place(at: Place, windows: Windows) -> Place:
+    y, x = at.y, at.x + windows.stride_x
+    if x > windows.last_x:
+        y, x = y + windows.stride_y, windows.left
+    return Place(y, x)
+
+
+def previous_place(at: Place, windows: Windows) -> Place:
+    y, x = at.y, at.x - windows.stride_x
+    if x < windows.left:
+        y, x = y - windows.stride_y, windows.last_x
+    return Place(y, x)
 
 
 def _units(bytes_: UInt8Ptr, unit: int) -> UInt8Ptr | UInt16Ptr | Int32Ptr:
@@ -61,7 +84,7 @@ def _pad(dst: UInt8Ptr, count: int, windows: Windows) -> UInt8Ptr:
 
 def gather_window(dst: UInt8Ptr, src: UInt8Ptr, y: int, x: int, windows: Windows) -> None:
     pixel_bytes, dilation_y = windows.pixel_bytes, windows.dilation_y
-    row_bytes, run = windows.width * pixel_bytes, windows.across * pixel_bytes
+    row_bytes, run = windows.width * pixel_bytes, windows.across * windows.tap_bytes
     row = src + y * row_bytes + x * pixel_bytes
     end = dst + windows.down * run
     below, beside = (
@@ -80,9 +103,9 @@ def gather_window(dst: UInt8Ptr, src: UInt8Ptr, y: int, x: int, windows: Windows
                 tap, tap_x, row_end = row, x, dst + run
                 while True:
                     if is_below(tap_x, windows.width):
-                        dst = _copy(tap, dst, pixel_bytes, windows.unit, windows.tap_unroll)
+                        dst = _copy(tap, dst, windows.tap_bytes, windows.unit, windows.tap_unroll)
                     else:
-                        dst = _pad(dst, pixel_bytes, windows)
+                        dst = _pad(dst, windows.tap_bytes, windows)
                     tap += windows.dilation_x * pixel_bytes
                     tap_x += windows.dilation_x
                     if dst == row_end:
@@ -93,3 +116,17 @@ def gather_window(dst: UInt8Ptr, src: UInt8Ptr, y: int, x: int, windows: Windows
             row += dilation_y * row_bytes
             if dst == end:
                 break
+
+
+def gather_windows(
+    row: UInt8Ptr, count: int, row_bytes: int, src: UInt8Ptr, at: Place, windows: Windows
+) -> Place:
+    """Into `count` rows. Gives the place after the last."""
+    end = row + count * row_bytes
+    while True:
+        gather_window(row, src, at.y, at.x, windows)
+        at = next_place(at, windows)
+        row += row_bytes
+        if row == end:
+            break
+    return at

@@ -1,91 +1,92 @@
-"""Picks a layer's form, and makes a row layer of it."""
+"""Picks a layer's form by what it costs."""
 
-import functools
+from collections.abc import Hashable, Iterator
 
-from arenite_host.ops.linear.bands import Bands, of_channels
 from arenite_host.ops.linear.forms import FORMS
-from arenite_host.ops.linear.forms.form import Form, Part
+from arenite_host.ops.linear.forms.form import Divisible, Form, Part
 from arenite_host.ops.linear.product import Product
+from arenite_host.ops.linear.requantise import can_round
 from arenite_host.ops.lowering import Lowering
-from arenite_host.program.memory import Access, Buffer, constant
-from arenite_host.program.program import Call, Channels, RowLayer
+from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.parameters import flattened, parameters_of
 
+CALL_WORK = 400_000
+"""The most instructions in a step, and so in a call."""
 _FREE_SCRATCH = 1536
-_CYCLES_A_SCRATCH_BYTE = 8
+_CYCLES_A_BYTE = 0.4
+_SHARE_A_BYTE = 1 / 50_000
+"""RAM is paid for in cycles: a few outright, which tells in small layers, and a share of the layer's own."""
+_LEAST_GAIN, _MOST_LOSS = 0.92, 1.12
+"""The most that an upgrade's time may be, as a share: on a typical input, and on its slowest."""
 
 
-def _price(form: Form) -> float:
-    """In cycles. Code and a large scratch are RAM, and count too, which tells in small layers."""
-    window = form.layer.window
-    cycles = form.operations(window.out_height, window.out_channels).cycles(form.layer.cpu)
-    return (
-        cycles
-        + form.code * form.layer.cpu.timings.arithmetic
-        + _CYCLES_A_SCRATCH_BYTE * max(form.scratch_bytes - _FREE_SCRATCH, 0)
-    )
+def cycles(form: Form, is_typical: bool = True) -> float:
+    """Of the whole layer, in calls of about the size that it will have."""
+    window, operations = form.layer.window, form.typical_operations if is_typical else form.operations
+    rows = form.most_rows
+    if isinstance(form, Divisible):
+        band = form.operations(form.band_height, window.out_channels).instructions
+        rows = min(max(int(CALL_WORK / band), 1) * form.band_height, rows)
+    calls, rest = divmod(window.out_height, rows)
+    each = operations(rows, form.most_channels) * calls
+    if rest:
+        each += operations(rest, form.most_channels)
+    return window.out_channels // form.most_channels * each.cycles(form.layer.cpu)
+
+
+def code_bytes(form: Form) -> int:
+    return int(form.code * form.layer.cpu.instruction_bytes)
+
+
+def code_of(form: Form) -> Hashable:
+    """Forms that agree on this share one copy of their kernel."""
+    anywhere = Access(Buffer("", 0), 0, 0)
+    part = Part(range(1), range(form.channel_granule), anywhere, anywhere, 0, 0, anywhere, anywhere)
+    kinds = parameters_of(form.kernel)
+    fixed = (value for name, value in flattened(form.arguments(part)) if kinds[name] is not int)
+    return form.kernel, *(value for value in fixed if not isinstance(value, Access))
 
 
 def candidates(layer: Product) -> list[Form]:
-    """The cheapest first."""
-    return sorted(
-        (form for kind in FORMS if kind.suits(layer) for form in kind.candidates(layer)), key=_price
+    if not can_round(layer.sums.requantise):
+        return []
+    kinds: list[type[Form]] = FORMS
+    return [form for kind in kinds if kind.suits(layer) for form in kind.candidates(layer)]
+
+
+def choose_form(layer: Product, ctx: Lowering) -> Form | None:
+    """The cheapest that is exact. Code that an earlier layer has is free."""
+    compiled: set[Hashable] = ctx.shared.setdefault("the forms' code", set())
+
+    def price(form: Form) -> float:
+        time = cycles(form)
+        ram = (
+            code_bytes(form) * (code_of(form) not in compiled)
+            + max(form.scratch_bytes - _FREE_SCRATCH, 0) / 4
+        )
+        return time + ram * (_CYCLES_A_BYTE + time * _SHARE_A_BYTE)
+
+    forms = sorted((form for form in candidates(layer) if not form.is_upgrade), key=price)
+    chosen = next((form for form in forms if form.is_exact()), None)
+    if chosen:
+        compiled.add(code_of(chosen))
+    return chosen
+
+
+def upgrades_of(chosen: Form) -> Iterator[Form]:
+    """For each size of weights, the quickest, if it gains on all with smaller ones."""
+    forms = sorted(
+        (form for form in candidates(chosen.layer) if form.is_upgrade),
+        key=lambda form: (form.growth, cycles(form)),
     )
-
-
-def choose_form(layer: Product) -> Form | None:
-    return next((form for form in candidates(layer) if form.is_exact()), None)
-
-
-class Chosen:
-    """A form with its scratch and its packed weights, which all its calls share."""
-
-    def __init__(self, form: Form, ctx: Lowering) -> None:
-        self.form = form
-        self._scratch = ctx.scratch(form.scratch_bytes, form.alignment)
-        self._weights = functools.cache(lambda channels: constant(form.pack(channels), form.alignment))
-
-    def _work(self, rows: int, channels: int) -> int:
-        return int(self.form.operations(rows, channels).instructions)
-
-    def _call(self, bands: Bands, rows: range, channels: range) -> Call:
-        form, width = self.form, self.form.layer.output_bytes
-        pixel_bytes, present = bands.window.out_channels * width, bands.in_rows(rows)
-        part = Part(
-            rows,
-            channels,
-            bands.read(rows),
-            of_channels(
-                bands.written(rows), pixel_bytes, form.first_channel(channels) * width, channels.stop * width
-            ),
-            len(present),
-            bands.reach(rows).start - present.start,
-            self._weights(channels),
-            self._scratch,
-        )
-        return Call(form.kernel, form.arguments(part), self._work(len(rows), len(channels)), form.in_place)
-
-    def row_layer(self, src: Access, dst: Access) -> RowLayer:
-        """For one image."""
-        form, window = self.form, self.form.layer.window
-        for whole in (src, dst):
-            whole.memory.alignment = max(whole.memory.alignment, form.map_alignment)
-        bands = Bands(window, src, dst, form.band_height, form.least_rows)
-
-        def emit(part: range, channels: range) -> list[Call]:
-            rows, most = bands.out_rows(part), form.most_rows
-            return [self._call(bands, rows[i : i + most], channels) for i in range(0, len(rows), most)]
-
-        assert isinstance(self._scratch.memory, Buffer)
-        return RowLayer(
-            bands.inputs(),
-            bands.output(),
-            bands.count,
-            emit,
-            self._work(window.out_height, window.out_channels),
-            self._scratch.memory,
-            Channels(
-                window.out_channels, form.channel_granule, self._weights(range(window.out_channels)).size
-            ),
-            in_place=form.in_place and form.most_rows >= window.out_height,
-            halo=True,
-        )
+    growth, most = 0.0, cycles(chosen)
+    slowest = cycles(chosen) * _MOST_LOSS
+    for form in forms:
+        if (
+            form.growth > growth
+            and cycles(form) < most * _LEAST_GAIN
+            and cycles(form, is_typical=False) <= slowest
+            and form.is_exact()
+        ):
+            growth, most = form.growth, cycles(form)
+            yield form

@@ -1,9 +1,9 @@
 """Lowers convolutions with constant weights to the best of the forms."""
 
 from arenite_host.graph.graph import Operator
-from arenite_host.ops.linear.choosing import Chosen, choose_form
+from arenite_host.ops.linear.calls import Calls
+from arenite_host.ops.linear.choosing import choose_form
 from arenite_host.ops.linear.geometry import Window, share
-from arenite_host.ops.linear.layouts import lower_any_convolution
 from arenite_host.ops.linear.product import Product
 from arenite_host.ops.lowering import Lowering
 
@@ -17,12 +17,17 @@ def _turned(op: Operator, window: Window) -> Window:
     return window.transposed() if (window.transposed() if is_planar else window).is_one_row else window
 
 
-def lower_convolution(op: Operator, ctx: Lowering) -> None:
-    window = _turned(op, Window.of(op))
-    form = choose_form(Product.of(op, window, ctx.target.cpu))
+def lower_product(layer: Product, op: Operator, ctx: Lowering) -> bool:
+    """False if no form takes it."""
+    form, batches = choose_form(layer, ctx), layer.window.batches
     if form is None:
-        lower_any_convolution(op, ctx)
-        return
-    chosen, wholes = Chosen(form, ctx), (ctx.read(op.input(0)), ctx.write(op.output))
-    for batch in range(window.batches):
-        ctx.add(chosen.row_layer(*(share(whole, batch, window.batches) for whole in wholes)))
+        return False
+    calls, wholes = Calls(form, ctx), (ctx.read(op.input(0)), ctx.write(op.output))
+    make = calls.row_layer if batches > 1 else calls.upgradable_layer  # Each would pack its own weights.
+    for batch in range(batches):
+        ctx.add(make(*(share(whole, batch, batches) for whole in wholes)))
+    return True
+
+
+def lower_convolution(op: Operator, ctx: Lowering) -> bool:
+    return lower_product(Product.of(op, _turned(op, Window.of(op)), ctx.target.cpu), op, ctx)

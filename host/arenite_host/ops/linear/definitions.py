@@ -1,6 +1,7 @@
 """The convolutions and matrix products, and which kernels each layer goes to."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from arenite_host.ops.linear.convolution import lower_convolution
 from arenite_host.ops.linear.dense import lower_fully_connected
 from arenite_host.ops.linear.geometry import Window, matrix_sizes, operands
 from arenite_host.ops.linear.scaling import single_rounding_scale
+from arenite_host.ops.linear.transposed import lower_transposed
 from arenite_host.ops.lowering import Lowering
 from arenite_host.ops.rules import (
     FUSED_ACTIVATION,
@@ -23,31 +25,36 @@ from arenite_host.ops.rules import (
 )
 
 
-def suits_tuned_kernels(op: Operator) -> bool:
-    x, weights, bias = operands(op)
-    is_grouped = op.kind == "CONV_2D" and weights.shape[3] != x.shape[3]
+def _has_fixed_weights(op: Operator) -> bool:
+    """Bytes that are known now, and a multiplier and shift to requantise with, as the forms need."""
+    _, weights, bias = operands(op)
     is_fixed = weights.is_constant and (bias is None or bias.is_constant)
-    return x.dtype.itemsize == 1 and is_fixed and not is_grouped and single_rounding_scale(op) is None
+    return is_fixed and weights.dtype.itemsize == 1 and single_rounding_scale(op) is None
 
 
-def _lower_by(general: Lower, tuned: Lower | None = None) -> Lower:
+def suits_tuned_kernels(op: Operator) -> bool:
+    """It has fixed weights, and no groups."""
+    x, weights, _ = operands(op)
+    return _has_fixed_weights(op) and not (op.kind == "CONV_2D" and weights.shape[3] != x.shape[3])
+
+
+def _lower_by(general: Lower, tuned: Callable[[Operator, Lowering], bool]) -> Lower:
     def lower(op: Operator, ctx: Lowering) -> None:
-        if op.output.size:
-            (tuned if tuned and suits_tuned_kernels(op) else general)(op, ctx)
+        if op.output.size and not (_has_fixed_weights(op) and operands(op)[0].size and tuned(op, ctx)):
+            general(op, ctx)
 
     return lower
 
 
-def _lower_constant_matmul(op: Operator, ctx: Lowering) -> None:
+def _lower_constant_matmul(op: Operator, ctx: Lowering) -> bool:
     """Rows times one constant matrix are a fully connected layer."""
     left, right, _ = operands(op)
     if op.options["adjoint_lhs"] or math.prod(right.shape[:-2]) > 1:
-        layouts.lower_any_batch_matmul(op, ctx)
-        return
+        return False
     matrix = right.value.reshape(right.shape[-2:])
     matrix = matrix if op.options["adjoint_rhs"] else matrix.T
     weights = replace(right, shape=matrix.shape, data=matrix)
-    lower_fully_connected(Operator("FULLY_CONNECTED", [left, weights], op.outputs), ctx)
+    return lower_fully_connected(Operator("FULLY_CONNECTED", [left, weights], op.outputs), ctx)
 
 
 def _window_shapes(op: Operator) -> list[Shape]:
@@ -128,7 +135,7 @@ DEFINITIONS = [
             "int32, int8, int16, int16|int64? -> int16",
         ],
         None,
-        _lower_by(layouts.lower_any_convolution),
+        _lower_by(layouts.lower_any_convolution, lower_transposed),
         [
             input_rank(2, "input", 4),
             input_rank(1, "filter", 4),

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from arenite.kernels.windows import Windows
 from arenite_host.ops.linear.cost import Operations, keeps_variables_in_memory, loop
 from arenite_host.ops.linear.geometry import Window
@@ -13,7 +15,7 @@ _SHORT_UNROLL = 4
 
 
 def row_step(window: Window) -> int | None:
-    """How far apart the pixels' windows are, if each is one piece of the input and they are evenly spaced."""
+    """How many values apart the pixels' windows are, if each is one piece of the input, evenly spaced."""
     if window.overhangs:
         return None
     if window.height == window.width == window.stride_y == window.stride_x == 1:
@@ -28,18 +30,24 @@ def _unroll(count: int, most: int) -> int:
     return -count if unroll == count and count % _SHORT_UNROLL else unroll
 
 
+def word_of(value: int, size: int) -> int:
+    """Filled with values of this many bytes."""
+    return int(np.full(WORD // size, value).astype(f"<i{size}").view("<i4")[0])
+
+
 def windows_of(layer: Product, row_bytes: int, in_rows: int = 0, top: int = 0) -> Windows:
     """For gathering into rows of this length."""
-    window = layer.window
-    unit = math.gcd(window.in_channels, row_bytes, WORD)
-    units_a_tap = window.in_channels // unit
+    window, tap_bytes = layer.window, layer.group_inputs * layer.dtype.itemsize
+    unit = math.gcd(tap_bytes, row_bytes, WORD)
+    units_a_tap = tap_bytes // unit
     is_compact = keeps_variables_in_memory(layer.cpu)  # Its code is large, so layers share all that they can.
-    is_spaced = window.dilation_x > 1 and window.width > 1
+    is_spaced = (window.dilation_x > 1 or layer.groups > 1) and window.width > 1
     row_unroll = _unroll(window.width * units_a_tap, _SHORT_UNROLL if is_compact else _LONGEST_UNROLL)
     return Windows(
         height=in_rows,
         width=window.in_width,
-        pixel_bytes=window.in_channels,
+        pixel_bytes=window.in_channels * layer.dtype.itemsize,
+        tap_bytes=tap_bytes,
         top=top,
         left=-window.left,
         last_x=(window.out_width - 1) * window.stride_x - window.left,
@@ -49,7 +57,7 @@ def windows_of(layer: Product, row_bytes: int, in_rows: int = 0, top: int = 0) -
         across=window.width,
         dilation_y=window.dilation_y,
         dilation_x=window.dilation_x,
-        padding=(layer.zero_point & 0xFF) * 0x01010101,
+        padding=word_of(layer.zero_point, layer.dtype.itemsize),
         unit=unit,
         row_unroll=0 if is_spaced else row_unroll,
         tap_unroll=_unroll(units_a_tap, _SHORT_UNROLL) if window.overhangs or is_spaced or is_compact else 0,
@@ -60,7 +68,7 @@ def gathering(layer: Product, row_bytes: int) -> Operations:
     """Of one window, by the slowest way that any of the layer's takes."""
     windows = windows_of(layer, row_bytes)
     runs = windows.down * (windows.across if windows.tap_unroll else 1)
-    moves = windows.down * windows.across * windows.pixel_bytes // windows.unit
+    moves = windows.down * windows.across * windows.tap_bytes // windows.unit
     unroll = windows.tap_unroll or windows.row_unroll
     turns = runs + windows.down + 4 + (moves // unroll if unroll > 0 else 0)
     return Operations(loads=1, stores=1, stalls=1) * moves + loop(3) * turns

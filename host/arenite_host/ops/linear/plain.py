@@ -1,4 +1,4 @@
-"""Lowers a sum of products to the general kernel, for the layers that the tuned ones do not serve."""
+"""Lowers a sum of products to the general kernel, for the layers that no form takes."""
 
 import functools
 import math
@@ -9,14 +9,15 @@ from typing import Self
 import numpy as np
 
 from arenite.kernels import sum_products as kernel
-from arenite.kernels.intrinsics import smlad
 from arenite_host.graph.graph import Array, Tensor
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.linear.bands import of_channels
 from arenite_host.ops.linear.geometry import share
 from arenite_host.ops.lowering import Lowering, array_constant, even_rows
 from arenite_host.program.memory import Access, Buffer
-from arenite_host.program.program import Call, Channels, RowLayer, Rows
+from arenite_host.program.program import Argument, Call, Channels, RowLayer, Rows
+
+Arguments = dict[str, Argument]
 
 _WORK_PER_PRODUCT = 7
 _WORK_PER_OUTPUT = 100
@@ -97,13 +98,6 @@ class PlainProduct:
         is_depthwise = groups == self._count > 1 and depth == 1
         is_long = finish.is_wide and not _sums_fit_a_word(filters, x_zero_point)
         self._lanes = math.gcd(self._count if is_depthwise else self._count // groups, 2 if is_long else 4)
-        self._is_paired = (
-            ctx.target.cpu.has(smlad)
-            and (self._width, self._lanes, depth % 2, depth_step) == (2, 4, 0, 1)
-            and filters.tensor.is_constant
-            and filters.tensor.dtype == np.int8
-            and not (x_zero_point or filters.zero_point)
-        )
         self._strides = filters.strides
         if filters.tensor.is_constant:
             taps = filters.shape[1:]
@@ -113,28 +107,17 @@ class PlainProduct:
         terms = int(rows.counts.sum()) * int(columns.counts.sum()) * depth
         outputs = len(rows.counts) * len(columns.counts)
         self._work = (terms * _WORK_PER_PRODUCT + outputs * _WORK_PER_OUTPUT) * self._count
-        rounding = kernel.WIDE if finish.is_wide else kernel.NARROW
-        self._arguments: dict[str, Access | int] = {
-            "src_row_step": rows.step,
-            "weight_channel_step": self._strides[0],
-            "weight_row_step": rows.tap_step * self._strides[1],
-            "dst_step": self._count,
-            "src_zero_point": x_zero_point,
-            "weight_zero_point": filters.zero_point,
-            "zero_point": finish.zero_point,
-            "low": finish.low,
-            "high": finish.high,
-            "kind": element_kind(x.dtype),
-            "weight_kind": element_kind(filters.tensor.dtype),
-            "lanes": self._lanes,
-            "lane_step": 1 if filters.tensor.is_constant or self._lanes == 1 else filters.strides[0],
-            "is_depthwise": int(is_depthwise),
-            "is_long": int(is_long),
-            "is_paired": int(self._is_paired),
-            "rounding": rounding if finish.thresholds is None else kernel.THRESHOLDS,
-        }
+        self._cached_calls = functools.cache(self.calls_for)
+        self._source = {"kind": element_kind(x.dtype), "zero_point": x_zero_point, "row_step": rows.step}
+        self._lane_record = kernel.Lanes(
+            count=self._lanes,
+            step=1 if filters.tensor.is_constant or self._lanes == 1 else filters.strides[0],
+            channel_step=self._strides[0],
+            is_depthwise=is_depthwise,
+            is_long=is_long,
+        )
 
-    def _column_arguments(self) -> dict[str, Access | int]:
+    def _column_arguments(self) -> Arguments:
         depth, depth_step = self._filters.shape[3], self._depth_step
         columns, (_, _, tap_stride, weight_step) = self._columns, self._strides
         column_steps = columns.step, columns.tap_step * tap_stride
@@ -145,25 +128,19 @@ class PlainProduct:
             # The runs of neighbouring columns join into one.
             counts, runs = np.ones_like(counts), counts * depth
         return {
-            "columns": _table(columns.starts, columns.taps * tap_stride, counts, runs),
-            "column_count": len(counts),
-            "src_column_step": column_steps[0],
-            "weight_column_step": column_steps[1],
-            "src_step": steps[0],
-            "weight_step": steps[1],
+            "tables.columns": _table(columns.starts, columns.taps * tap_stride, counts, runs),
+            "tables.column_count": len(counts),
+            "src.column_step": column_steps[0],
+            "src.step": steps[0],
+            "weights.column_step": column_steps[1],
+            "weights.step": steps[1],
         }
 
-    def _packed(self, weights: Array) -> Array:
-        """The lanes of each tap side by side, or as the kernel's `_add_pair` takes them."""
-        tiles = len(weights) // self._lanes
-        if self._is_paired:
-            return weights.reshape(tiles, 2, 2, -1, 2).transpose(0, 3, 1, 4, 2)
-        return weights.reshape(tiles, self._lanes, -1).transpose(0, 2, 1)
-
-    def _channel_arguments(self, channels: range) -> dict[str, Access | int]:
+    def _channel_arguments(self, channels: range) -> Arguments:
         filters, finish, chosen = self._filters, self._finish, slice(channels.start, channels.stop)
-        if filters.tensor.is_constant:
-            weights = array_constant(self._packed(filters.values[chosen]))
+        if filters.tensor.is_constant:  # The lanes of each tap go side by side.
+            tiles = filters.values[chosen].reshape(len(channels) // self._lanes, self._lanes, -1)
+            weights = array_constant(tiles.transpose(0, 2, 1))
         else:
             start = (filters.start + channels.start * filters.strides[0]) * filters.tensor.dtype.itemsize
             weights = self._ctx.read(filters.tensor).part(start, filters.tensor.nbytes - start)
@@ -175,8 +152,25 @@ class PlainProduct:
             width = bias_type.itemsize
             bias = self._ctx.read(finish.bias).part(channels.start * width, len(channels) * width)
         table = _table(self._offsets[chosen], finish.multipliers[chosen], finish.shifts[chosen])
-        thresholds = table if finish.thresholds is None else _table(finish.thresholds)
-        return {"weights": weights, "bias": bias, "channels": table, "thresholds": thresholds}
+        rounding = kernel.WIDE if finish.is_wide else kernel.NARROW
+        return {
+            "weights": {
+                "values": weights,
+                "kind": element_kind(filters.tensor.dtype),
+                "zero_point": filters.zero_point,
+                "row_step": self._rows.tap_step * self._strides[1],
+            },
+            "tables.channels": table,
+            "tables.channel_count": len(channels),
+            "finish": {
+                "bias": bias,
+                "thresholds": table if finish.thresholds is None else _table(finish.thresholds),
+                "rounding": rounding if finish.thresholds is None else kernel.THRESHOLDS,
+                "zero_point": finish.zero_point,
+                "low": finish.low,
+                "high": finish.high,
+            },
+        }
 
     def _span(self, src: Access, rows: range) -> Access:
         """Neither end moves back, although with dilation a later row can start on an earlier one."""
@@ -191,27 +185,31 @@ class PlainProduct:
         """
         rows, pixels, pixel_bytes = self._rows, len(self._columns.counts), self._count * self._width
         row_table = _table(rows.starts, rows.taps * self._strides[1], rows.counts)
-        fixed = {**self._arguments, **self._column_arguments(), **self._channel_arguments(channels)}
+        fixed = self._column_arguments() | self._channel_arguments(channels)
         row_work = self._work * len(channels) // (len(rows.counts) * self._count)
 
         def call(src: Access, dst: Access, band: range) -> Call:
             written = dst.part(band.start * pixels * pixel_bytes, len(band) * pixels * pixel_bytes)
             read = self._span(src, band)
-            arguments: dict[str, Access | int] = {
-                "src": read,
+            arguments: Arguments = {
+                "src": {"values": read, **self._source},
+                "lanes": self._lane_record,
+                "dst_step": self._count,
                 "src_origin": (read.start - src.start) // self._width,
                 "dst": of_channels(
                     written, pixel_bytes, channels.start * self._width, channels.stop * self._width
                 ),
-                "rows": share(row_table, band.start, len(rows.counts), len(band)),
-                "row_count": len(band),
-                "channel_count": len(channels),
+                "tables.rows": share(row_table, band.start, len(rows.counts), len(band)),
+                "tables.row_count": len(band),
             }
             return Call(kernel.sum_products, {**arguments, **fixed}, row_work * len(band))
 
         return call
 
     def add_layer(self, src: Access, dst: Access) -> None:
+        self._ctx.add(self.row_layer(src, dst))
+
+    def row_layer(self, src: Access, dst: Access) -> RowLayer:
         def span(rows: range) -> range:
             read = self._span(src, rows)
             return range(read.start, read.stop)
@@ -226,12 +224,10 @@ class PlainProduct:
         channel_bytes = weights.is_constant * math.prod(self._filters.shape[1:]) * weights.dtype.itemsize + 20
         channels = Channels(self._count, self._lanes, self._count * channel_bytes)
 
-        calls_for = functools.cache(self.calls_for)
-
         def emit(band: range, chosen: range) -> list[Call]:
-            return [calls_for(chosen)(src, dst, band)]
+            return [self._cached_calls(chosen)(src, dst, band)]
 
-        self._ctx.add(RowLayer(inputs, output, rows, emit, self._work, channels=channels))
+        return RowLayer(inputs, output, rows, emit, self._work, channels=channels)
 
 
 def _table(*columns: Array) -> Access:

@@ -6,12 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from arenite_host.graph.graph import Operator
-from arenite_host.ops.linear.geometry import Window
+from arenite_host.graph.graph import Array, Operator
+from arenite_host.ops.linear.geometry import Window, operands
 from arenite_host.ops.linear.requantise import Rounding, Sums, choose_rounding
 from arenite_host.ops.linear.scaling import weight_zero_point
 from arenite_host.ops.linear.sums import sums_of
 from arenite_host.program.target import Cpu
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """How far apart a layer's output pixels and rows are, in bytes, when others lie between them."""
+
+    pixel_bytes: int
+    row_bytes: int
 
 
 @dataclass(frozen=True)
@@ -24,13 +32,45 @@ class Product:
     """The input's."""
     weight_zero: int = 0
     """What stands for zero among the weights, when they are taken as signed bytes."""
-    is_depthwise: bool = False
+    groups: int = 1
+    """The channels are in this many groups, each made from the same group of the input's."""
+    scatter: Scatter | None = None
 
     @classmethod
     def of(cls, op: Operator, window: Window, cpu: Cpu) -> Self:
-        weight_zero = weight_zero_point(op) - 128 * (op.input(1).dtype.kind == "u")
-        is_depthwise = op.kind == "DEPTHWISE_CONV_2D" and not window.in_channels == 1 < window.out_channels
-        return cls(cpu, window, sums_of(op).tamed(), op.input(0).dtype, weight_zero, is_depthwise)
+        x, weights, _ = operands(op)
+        sums, weight_zero = sums_of(op).tamed(), weight_zero_point(op) - 128 * (weights.dtype.kind == "u")
+        groups = window.height * window.width * window.in_channels // max(sums.weights.shape[1], 1)
+        return cls(cpu, window, sums, x.dtype, weight_zero, groups)
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.groups == self.window.in_channels > 1
+
+    @property
+    def is_ordinary(self) -> bool:
+        """An 8-bit matrix product or convolution, neither grouped nor transposed."""
+        return self.dtype.itemsize == 1 and self.groups == 1 and not self.scatter
+
+    @property
+    def group_inputs(self) -> int:
+        return self.window.in_channels // self.groups
+
+    @property
+    def group_outputs(self) -> int:
+        return self.window.out_channels // self.groups
+
+    @property
+    def pixel_step(self) -> int:
+        """In the output, in bytes."""
+        return self.scatter.pixel_bytes if self.scatter else self.window.out_channels * self.output_bytes
+
+    def first_sums(self, least_value: int) -> Array:
+        """Each channel's, if the least input is taken as this, and the sum goes to `rounding`."""
+        sums = self.sums
+        return np.asarray(
+            sums.bias - self.rounding.origin + (sums.inputs[0] - least_value) * sums.weights.sum(1)
+        )
 
     @functools.cached_property
     def rounding(self) -> Rounding:

@@ -9,9 +9,9 @@ from arenite.kernels import requantise as kinds
 from arenite.kernels.intrinsics import multiply_high
 from arenite_host.graph.graph import Array, Operator
 from arenite_host.graph.quantisation import output_range
-from arenite_host.ops.arithmetic import limits, rescale
+from arenite_host.ops.arithmetic import limits, rescale, rescale_wide
 from arenite_host.ops.linear.cost import Operations
-from arenite_host.ops.linear.scaling import output_multipliers
+from arenite_host.ops.linear.scaling import applied_zero_point, has_wide_sums, output_multipliers
 from arenite_host.program.target import Cpu
 
 _ONE_SHIFT_SUMS = 1 << 29
@@ -27,14 +27,19 @@ class Requantise:
     low: int
     high: int
     dtype: np.dtype[Any]
+    is_wide: bool = False
+    """Sums have 64 bits, and are rounded once."""
 
     @classmethod
     def of(cls, op: Operator) -> Self:
-        return cls(*output_multipliers(op), op.output.zero_point, *output_range(op), op.output.dtype)
+        zero_point = applied_zero_point(op, op.output)
+        return cls(*output_multipliers(op), zero_point, *output_range(op), op.output.dtype, has_wide_sums(op))
 
     def apply(self, sums: Array) -> Array:
         """`sums` has a row for each channel."""
-        scaled = rescale(sums, self.multipliers[:, None], self.shifts[:, None])
+        scaled = (rescale_wide if self.is_wide else rescale)(
+            sums, self.multipliers[:, None], self.shifts[:, None]
+        )
         return np.asarray(np.clip(scaled + self.zero_point, self.low, self.high))
 
     @property
@@ -58,6 +63,11 @@ class Sums:
         ends = [self.weights * end for end in self.inputs]
         return np.stack([self.bias + pick(*ends).sum(1) for pick in (np.minimum, np.maximum)], 1)
 
+    @property
+    def is_long(self) -> bool:
+        """A sum can outgrow a word, and must not wrap."""
+        return self.requantise.is_wide and bool(np.abs(self.reach()).max() >= 1 << 31)
+
     def output_bounds(self) -> Array:
         """Each channel's least and greatest output. Outputs rise with the sums, unless those wrap."""
         reach, scaling = self.reach(), self.requantise
@@ -68,13 +78,13 @@ class Sums:
         """The same outputs, with ordinary numbers for constant channels, whose own are often extreme."""
         least, greatest = self.output_bounds().T
         is_constant, scaling = least == greatest, self.requantise
-        quarter = replace(
+        eighth = replace(
             scaling,
             multipliers=np.where(is_constant, 1 << 30, scaling.multipliers),
-            shifts=np.where(is_constant, -1, scaling.shifts),
+            shifts=np.where(is_constant, -2, scaling.shifts),
         )
-        bias = np.where(is_constant, 4 * (least - scaling.zero_point), self.bias)
-        return Sums(self.weights * ~is_constant[:, None], bias, self.inputs, quarter)
+        bias = np.where(is_constant, 8 * (least - scaling.zero_point), self.bias)
+        return Sums(self.weights * ~is_constant[:, None], bias, self.inputs, eighth)
 
 
 @dataclass(frozen=True)
@@ -91,10 +101,6 @@ class Rounding:
     """For one output, at the most."""
     held_words: int = 0
     """Those that are loaded once for all of a channel's outputs in a tile."""
-
-    @property
-    def form(self) -> int:
-        return self.kind
 
     def record(self, variant: int = 0) -> kinds.Rounding:
         scaling = self.scaling
@@ -188,8 +194,26 @@ def _general(scaling: Requantise, cpu: Cpu) -> Rounding:
     return Rounding(kinds.GENERAL, words, zeros, scaling, operations)
 
 
+def _wide(scaling: Requantise, cpu: Cpu) -> Rounding:
+    """Exact by algebra, for the layers that `can_round` passes and sums that fit a word."""
+    right = -1 - scaling.shifts
+    multipliers = np.minimum(scaling.multipliers + (1 << 15) >> 16, 0x7FFF)
+    words = np.stack([multipliers, (1 << right - 1) + (scaling.zero_point << right), right], 1)
+    product = Operations(multiplies=1) if cpu.has(multiply_high) else Operations(loads=3, multiplies=2, alu=6)
+    return Rounding(kinds.WIDE, words, 0 * right, scaling, product + Operations(alu=3) + _limit(cpu) * 2, 3)
+
+
+def can_round(scaling: Requantise) -> bool:
+    """A wide sum's scale must be below a quarter, and its zero point fit a word before the last shift."""
+    shifts = scaling.shifts
+    return not scaling.is_wide or bool(
+        shifts.max() <= -2 and abs(scaling.zero_point) << -int(shifts.min()) < 1 << 29
+    )
+
+
 def choose_rounding(sums: Sums, cpu: Cpu) -> Rounding:
-    cpu = getattr(cpu, "cpu", cpu)
+    if sums.requantise.is_wide:
+        return _wide(sums.requantise, cpu)
     wants_line = not cpu.has(multiply_high) and sums.requantise.dtype.itemsize == 1
     return (_fitted(sums) if wants_line else None) or _one_shift(sums, cpu) or _general(sums.requantise, cpu)
 

@@ -1,4 +1,4 @@
-"""An 8-bit layer's arithmetic, read from its operator."""
+"""A layer's arithmetic, read from its operator."""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -7,7 +7,7 @@ from arenite_host.graph.graph import Array, Operator
 from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.linear.geometry import operands
 from arenite_host.ops.linear.requantise import Requantise, Sums
-from arenite_host.ops.linear.scaling import weight_zero_point
+from arenite_host.ops.linear.scaling import applied_zero_point, weight_zero_point
 
 
 def make_sums(
@@ -25,4 +25,6 @@ def sums_of(op: Operator) -> Sums:
     values = weights.value.astype(np.int64) - weight_zero_point(op)
     is_depthwise = op.kind == "DEPTHWISE_CONV_2D"
     rows = values.reshape(-1, values.shape[-1]).T if is_depthwise else values.reshape(len(values), -1)
-    return make_sums(rows, bias.value if bias else None, x.dtype, x.zero_point, Requantise.of(op))
+    return make_sums(
+        rows, bias.value if bias else None, x.dtype, applied_zero_point(op, x), Requantise.of(op)
+    )

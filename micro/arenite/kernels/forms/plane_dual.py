@@ -1,6 +1,6 @@
 """Filters a row of a plane of halves with `smlad`. Its weights are a word for each two neighbouring taps."""
 
-from arenite.kernels.intrinsics import load_pair, smlad
+from arenite.kernels.intrinsics import smlad
 from arenite.kernels.lang import Int32Ptr, UInt8Ptr, unrolled
 from arenite.kernels.planes import Taps
 
@@ -9,19 +9,10 @@ def _half(word: int, is_upper: int) -> int:
     return word >> 16 if is_upper else (word << 16) >> 16
 
 
-def _words(words: Int32Ptr, count: int) -> list[int]:
-    loaded = [0] * count
-    for i in unrolled(0, count - 1, 2):
-        loaded[i], loaded[i + 1] = load_pair(words + i)
-    if count % 2:
-        loaded[-1] = words[count - 1]
-    return loaded
-
-
 def filter_row(row: UInt8Ptr, weights: UInt8Ptr, _held: list[int], sums: list[int], taps: Taps) -> None:
     across = taps.across
-    pairs = _words(Int32Ptr(weights), across - 1)
-    values = _words(Int32Ptr(row), ((len(sums) - 1) * taps.stride_x + across + 1) // 2)
+    pairs = [Int32Ptr(weights)[i] for i in unrolled(across - 1)]
+    values = [Int32Ptr(row)[i] for i in unrolled(((len(sums) - 1) * taps.stride_x + across + 1) // 2)]
     for i in unrolled(len(sums)):
         start = i * taps.stride_x
         if start % 2:

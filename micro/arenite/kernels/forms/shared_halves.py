@@ -1,7 +1,7 @@
 """As dual.py, but a half holds 256 times one channel's weight plus another's, so only one is widened."""
 
 from arenite.kernels.forms import dual
-from arenite.kernels.intrinsics import load_pair, odd_bytes, smlad, sxtb16
+from arenite.kernels.intrinsics import odd_bytes, smlad, sxtb16
 from arenite.kernels.lang import Int32Ptr, unrolled
 from arenite.kernels.tiles import Dot, Operands, Tile, first_sums
 
@@ -11,35 +11,36 @@ GAIN = 8
 pack = dual.pack
 
 
-def _one_pixel(x: Int32Ptr, w: Int32Ptr, sums: list[int], tile: Tile) -> None:
-    if tile.packed_bytes:
-        even, odd = load_pair(x)
-    else:
+def _add(words: list[int], values: list[int], sums: list[int]) -> None:
+    """Two steps."""
+    for i in unrolled(len(words)):
+        for is_second in unrolled(2):
+            weights = sxtb16(words[i]) if is_second else words[i]
+            for p in unrolled(len(values)):
+                at = (2 * i + is_second) * len(values) + p
+                sums[at] = smlad(weights, values[p], sums[at])
+
+
+def _four_steps(x: Int32Ptr, w: Int32Ptr, sums: list[int], tile: Tile) -> None:
+    """Loads go together, since all but the first of a run then take one cycle."""
+    if not tile.packed_bytes:
         word = x[0]
-        even, odd = sxtb16(word), odd_bytes(word)
-    for c in unrolled(0, tile.channels, 2):
-        a, b = load_pair(w + c)
-        sums[c] = smlad(b, odd, smlad(a, even, sums[c]))
-        sums[c + 1] = smlad(sxtb16(b), odd, smlad(sxtb16(a), even, sums[c + 1]))
-
-
-def _several_pixels(x: Int32Ptr, w: Int32Ptr, sums: list[int], tile: Tile) -> None:
-    a, b = load_pair(w)
-    low_a, low_b = sxtb16(a), sxtb16(b)
-    for p in unrolled(tile.pixels):
-        even, odd = load_pair(x + 2 * p)
-        sums[p] = smlad(b, odd, smlad(a, even, sums[p]))
-        sums[tile.pixels + p] = smlad(low_b, odd, smlad(low_a, even, sums[tile.pixels + p]))
+    for half in unrolled(2):
+        words = [w[c + half] for c in unrolled(0, tile.channels, 2)]
+        if tile.packed_bytes:
+            values = [x[2 * p + half] for p in unrolled(tile.pixels)]
+        else:
+            values = [odd_bytes(word) if half else sxtb16(word)]
+        _add(words, values, sums)
 
 
 def dot(operands: Operands, extra: list[int], tile: Tile) -> Dot:
     sums = first_sums(operands.first_sums, extra, tile)
     x, w = Int32Ptr(operands.values), Int32Ptr(operands.weights)
     words = 2 * tile.pixels if tile.packed_bytes else 1
-    four_steps = _one_pixel if tile.pixels == 1 else _several_pixels
     while True:
         for k in unrolled(tile.unroll // 4):
-            four_steps(x + k * words, w + k * tile.stride, sums, tile)
+            _four_steps(x + k * words, w + k * tile.stride, sums, tile)
         x += tile.unroll // 4 * words
         w += tile.unroll // 4 * tile.stride
         if x == Int32Ptr(operands.end):

@@ -1,36 +1,22 @@
-"""The ways to multiply. Each has a twin, of the same name, in the board's kernels/forms/."""
+"""The ways to multiply, a line each. Each has a twin, of the same name, in the board's kernels/forms/."""
 
-from arenite_host.ops.linear.forms import (
-    dual,
-    mac16_dot,
-    mac16_plane,
-    one_pixel,
-    pairs,
-    pie_dot,
-    pie_strip,
-    plane_dual,
-    plane_scalar,
-    scalar,
-    shared_halves,
-    signed_pairs,
-    vector_dot,
-    vector_plane,
-)
-from arenite_host.ops.linear.forms.form import Form
+# ruff: noqa: F401
+from arenite_host.ops.linear.forms.channel_pairs import ChannelPairs
+from arenite_host.ops.linear.forms.dual import Dual
+from arenite_host.ops.linear.forms.mac16_dot import Mac16Dot
+from arenite_host.ops.linear.forms.mac16_plane import Mac16Plane
+from arenite_host.ops.linear.forms.one_pixel import OnePixel
+from arenite_host.ops.linear.forms.pairs import Pairs
+from arenite_host.ops.linear.forms.pie_dot import PieDot
+from arenite_host.ops.linear.forms.pie_strip import PieStrip
+from arenite_host.ops.linear.forms.plane_dual import PlaneDual
+from arenite_host.ops.linear.forms.plane_scalar import PlaneScalar
+from arenite_host.ops.linear.forms.scalar import Scalar
+from arenite_host.ops.linear.forms.shared_halves import SharedHalves
+from arenite_host.ops.linear.forms.signed_pairs import SignedPairs
+from arenite_host.ops.linear.forms.vector_dot import VectorDot
+from arenite_host.ops.linear.forms.vector_plane import VectorPlane
+from arenite_host.ops.linear.forms.winograd import Winograd
+from arenite_host.ops.linear.forms.zero_skipping import ZeroSkipping
 
-FORMS: list[type[Form]] = [
-    scalar.Scalar,
-    pairs.Pairs,
-    signed_pairs.SignedPairs,
-    dual.Dual,
-    shared_halves.SharedHalves,
-    plane_scalar.PlaneScalar,
-    plane_dual.PlaneDual,
-    vector_dot.VectorDot,
-    vector_plane.VectorPlane,
-    one_pixel.OnePixel,
-    mac16_dot.Mac16Dot,
-    mac16_plane.Mac16Plane,
-    pie_dot.PieDot,
-    pie_strip.PieStrip,
-]
+FORMS = [each for each in list(globals().values()) if isinstance(each, type)]

@@ -19,28 +19,35 @@ class Dual(Tiled):
     steps = 4
     row_alignment = WORD
     packed_bytes = 2
+    takes_halves = True
+    weights_a_load = WORD
 
     @classmethod
     def tiles(cls, layer: Product) -> Iterator[Self]:
         if layer.cpu.has(smlad, sxtb16):
-            yield from (cls(layer, *shape) for shape in ((3, 2), (1, 4), (1, 2)))
+            yield from (cls(layer, *shape) for shape in ((3, 2), (4, 1)))
+            yield from (cls(layer, 1, channels, layer.dtype.itemsize == 1) for channels in (4, 2, 1))
 
     @property
     def registers(self) -> int:
-        return self.pixels * self.channels + 8
+        return self.pixels * self.channels + max(self.pixels, 2) + self.channels + 3
 
     @property
     def longest_unroll(self) -> int:
         return 32 if self.pixels > 1 else 16
 
     def step(self) -> Operations:
-        pairs = self.pixels + self.channels // 2
-        four = Operations(loads=pairs, next_loads=pairs, multiplies=2 * self.pixels * self.channels)
-        return (four + Operations(alu=2 * self.channels)) * (1 / 4)
+        runs = min(self.pixels, 2)
+        fetching = Operations(loads=runs, next_loads=2 * self.pixels + self.channels - runs)
+        return (fetching + Operations(multiplies=2 * self.pixels * self.channels, alu=2 * self.channels)) * (
+            1 / 4
+        )
 
     def packing(self) -> Operations:
         return Operations(loads=1, stores=2, alu=3) * (1 / 4)
 
     def packed_weights(self, stored: Array) -> Array:
         fours = stored.reshape(len(stored), self.channels, -1, 4)
+        if self.layer.dtype.itemsize == 2:
+            fours = fours[..., [0, 2, 1, 3]]
         return fours.transpose(0, 2, 1, 3).astype(np.uint8).reshape(len(stored), -1)

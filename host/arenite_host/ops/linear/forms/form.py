@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from arenite_host.ops.linear.cost import Operations
 from arenite_host.ops.linear.product import Product
@@ -28,16 +28,21 @@ class Part:
     weights: Access
     scratch: Access
     """All that a call may write besides `dst`. Nothing in it lasts from one call to the next."""
+    columns: range = range(0)
+    """Of the output. They are all, unless the form is Divisible; `dst` starts at column 0 even then."""
 
 
 @dataclass(frozen=True)
 class Form(ABC):
     layer: Product
 
+    is_upgrade: ClassVar[bool] = False
+    """It takes more RAM than others, and so is only offered: see program/upgrades.py."""
+
     @classmethod
     def suits(cls, layer: Product) -> bool:
         """The layers that it is for: unless it says otherwise, 8-bit convolutions and matrix products."""
-        return not layer.is_depthwise
+        return layer.is_ordinary
 
     @classmethod
     @abstractmethod
@@ -50,7 +55,11 @@ class Form(ABC):
 
     @abstractmethod
     def operations(self, rows: int, channels: int) -> Operations:
-        """Of one call, on its slowest input. They price the form, and bound a step."""
+        """Of one call, on its slowest input. They bound a step."""
+
+    def typical_operations(self, rows: int, channels: int) -> Operations:
+        """These price it. They are fewer only if its time depends much on its input."""
+        return self.operations(rows, channels)
 
     @property
     @abstractmethod
@@ -60,6 +69,11 @@ class Form(ABC):
     @property
     def scratch_bytes(self) -> int:
         return 0
+
+    @property
+    def growth(self) -> float:
+        """An upgrade's weights take about this many times the usual room."""
+        return 1
 
     @abstractmethod
     def pack(self, channels: range) -> bytes:
@@ -107,6 +121,26 @@ class Form(ABC):
         return self.layer.window.out_height
 
     @property
+    def most_channels(self) -> int:
+        """No call's channels cross a multiple of this."""
+        return self.layer.window.out_channels
+
+    @property
     def in_place(self) -> bool:
         """A call is right even if its output starts where its input does."""
         return False
+
+
+class Divisible(Form):
+    """Each call has much to do whatever its channels, so a heavy band is cut by columns instead."""
+
+    @property
+    @abstractmethod
+    def column_granule(self) -> int:
+        """A call has at least this many, or 0 if it must have all."""
+
+    @abstractmethod
+    def some_operations(self, rows: int, columns: int, channels: int) -> Operations: ...
+
+    def operations(self, rows: int, channels: int) -> Operations:
+        return self.some_operations(rows, self.layer.window.out_width, channels)

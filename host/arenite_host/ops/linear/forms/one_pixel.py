@@ -51,7 +51,7 @@ class OnePixel(Form):
 
     def pack(self, channels: range) -> bytes:
         sums, rounding, chosen = self.layer.sums, self.layer.rounding, slice(channels.start, channels.stop)
-        bias = sums.bias - rounding.origin - self.layer.zero_point * sums.weights.sum(1)
+        bias = self.layer.first_sums(-128)
         groups = len(channels) // LANES
         weights = sums.weights[chosen].reshape(groups, LANES, -1).transpose(0, 2, 1).astype(np.uint8)
         first, last = (as_words(values[chosen].reshape(groups, -1)) for values in (bias, rounding.words))

@@ -11,7 +11,10 @@ from arenite_host.ops.linear.forms.planar import Planar
 class PlaneScalar(Planar):
     micro = plane_scalar
     is_possible = True
-    value_bytes = 1
+
+    @property
+    def value_bytes(self) -> int:
+        return self.layer.dtype.itemsize
 
     @property
     def is_unsigned(self) -> bool:

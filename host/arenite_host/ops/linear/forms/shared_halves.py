@@ -16,11 +16,12 @@ from arenite_host.ops.linear.product import Product
 class SharedHalves(Dual):
     micro = shared_halves
     longest_unroll = 32
+    takes_halves = False
 
     @classmethod
     def tiles(cls, layer: Product) -> Iterator[Self]:
         if layer.cpu.has(smlad, sxtb16) and not layer.weight_zero:
-            yield cls(layer, 3, 2)
+            yield from (cls(layer, 3, 2), cls(layer, 2, 4))
             yield from (cls(layer, 1, channels, packs) for channels in (6, 4, 2) for packs in (True, False))
 
     def is_exact(self) -> bool:
@@ -28,11 +29,14 @@ class SharedHalves(Dual):
         sums = self.layer.sums.reach() - self.layer.rounding.origin[:, None]
         return bool(self.stored.min() > -128 and np.abs(sums).max() < 1 << 31 - shared_halves.GAIN)
 
+    @property
+    def registers(self) -> int:
+        return self.pixels * self.channels + self.pixels + self.channels // 2 + 2 + (not self.packs)
+
     def step(self) -> Operations:
-        widening = 0 if self.packs else 2
-        return super().step() + Operations(next_loads=-(not self.packs), alu=widening - self.channels) * (
-            1 / 4
-        )
+        values = Operations(next_loads=2 * self.pixels) if self.packs else Operations(next_loads=1, alu=2)
+        weights = Operations(loads=2, next_loads=self.channels - 2, alu=self.channels)
+        return (values + weights + Operations(multiplies=2 * self.pixels * self.channels)) * (1 / 4)
 
     def packed_weights(self, stored: Array) -> Array:
         halves = (256 * stored[:, 0::2] + stored[:, 1::2]).reshape(len(stored), self.channels // 2, -1, 2, 2)

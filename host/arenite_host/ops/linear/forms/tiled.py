@@ -13,6 +13,7 @@ import numpy as np
 from arenite.kernels import matmul
 from arenite.kernels.tiles import Tile
 from arenite_host.graph.graph import Array
+from arenite_host.ops.linear.bands import of_channels
 from arenite_host.ops.linear.cost import Operations, keeps_variables_in_memory, loop
 from arenite_host.ops.linear.forms.form import Form, Part
 from arenite_host.ops.linear.gathering import gathering, row_step, windows_of
@@ -26,6 +27,13 @@ _WIDE_ROW = 16
 _LARGEST_GROUP = 12_000
 """A tile's weights are paged in whole, so very deep layers get narrow tiles."""
 _SHORT_UNROLL = 4
+_LONGEST_STRETCH = 256
+"""So many products of 16 by 8 bits add up to 2**30 at most."""
+
+
+def _goes_by_rows(layer: Product) -> bool:
+    """The step from one row's last output to the next row's first is not that between pixels."""
+    return layer.scatter is not None and layer.scatter.row_bytes != layer.window.out_width * layer.pixel_step
 
 
 @dataclass(frozen=True)
@@ -34,11 +42,17 @@ class Tiled(Form):
     channels: int
     packs: bool = True
     """If not, there is one pixel, and its values are read where they lie."""
+    shared_stride: int = 0
+    """If the weights are laid out for another form, the channels whose steps are interleaved."""
+    weight_bytes: int = 1
 
     steps: ClassVar[int] = 1
     """Along the depth, that the micro-kernel takes at once."""
     row_alignment: ClassVar[int] = 1
     """What it needs of the address of a pixel's values."""
+    weights_a_load: ClassVar[int] = 1
+    takes_halves: ClassVar[bool] = False
+    """It is for 16-bit inputs too."""
 
     @classmethod
     @abstractmethod
@@ -64,8 +78,17 @@ class Tiled(Form):
 
     @property
     def is_unsigned(self) -> bool:
-        """Values and weights are stored 128 higher."""
+        """Values are packed with their top bit flipped from signed, and so are an 8-bit layer's weights."""
         return False
+
+    @property
+    def weight_offset(self) -> int:
+        """What is added to each signed weight as it is stored."""
+        return 128 * (self.is_unsigned and self.layer.dtype.itemsize == 1)
+
+    @property
+    def loads_together(self) -> int:
+        return 1
 
     @abstractmethod
     def step(self) -> Operations:
@@ -77,15 +100,26 @@ class Tiled(Form):
 
     def packed_weights(self, stored: Array) -> Array:
         """From signed bytes [group, channel, depth], to a row of bytes for each group."""
-        return (stored.transpose(0, 2, 1) + 128 * self.is_unsigned).astype(np.uint8).reshape(len(stored), -1)
+        ordered = np.ascontiguousarray(
+            stored.transpose(0, 2, 1) + self.weight_offset, f"<u{self.weight_bytes}"
+        )
+        return ordered.reshape(len(stored), -1).view(np.uint8)
 
     def first_sums(self, bias: Array) -> Array:
         """`bias` is [group, channel]."""
         return bias
 
     @classmethod
+    def suits(cls, layer: Product) -> bool:
+        takes_input = layer.dtype.itemsize == 1 or (cls.takes_halves and not layer.weight_zero)
+        return takes_input and not layer.is_depthwise
+
+    @classmethod
     def candidates(cls, layer: Product) -> Iterator[Self]:
-        window, cpu = layer.window, layer.cpu
+        cpu, pixels = (
+            layer.cpu,
+            layer.window.out_width * (1 if _goes_by_rows(layer) else layer.window.out_height),
+        )
         for form in cls.tiles(layer):
             if keeps_variables_in_memory(cpu):
                 fits = form.pixels * form.channels <= 2 * (cpu.registers + 1)
@@ -93,8 +127,9 @@ class Tiled(Form):
                 fits = form.registers <= cpu.registers
             if (
                 fits
-                and form.pixels <= window.out_height * window.out_width
-                and form.channels <= window.out_channels
+                and form.pixels <= pixels
+                and form.channels <= layer.group_outputs
+                and (layer.groups == 1 or layer.group_outputs % form.channels == 0)
                 and (form.channels <= 2 or form.channels * layer.depth <= _LARGEST_GROUP)
                 and (form.packs or not (layer.is_unsigned or layer.weight_zero))
             ):
@@ -102,8 +137,11 @@ class Tiled(Form):
 
     def _best_unroll(self, can_pad: bool) -> int | None:
         depth, cpu = self.layer.depth, self.layer.cpu
-        least = math.lcm(self.steps, WORD // math.gcd(self.channels, WORD))
+        least = math.lcm(self.steps, WORD // math.gcd(1 if self.shared_stride else self.channels, WORD))
         longest = _SHORT_UNROLL if keeps_variables_in_memory(cpu) else self.longest_unroll
+        longest = min(
+            longest, (cpu.largest_offset + 1) * self.weights_a_load // (self.shared_stride or self.channels)
+        )
         unrolls: Iterable[int] = range(least, longest + 1, least)
         if not can_pad:  # Few kinds, so that layers can share code.
             unrolls = [
@@ -112,10 +150,19 @@ class Tiled(Form):
         turn = loop(2).cycles(cpu) / self.step().cycles(cpu)
         return min(unrolls, key=lambda each: round_up(depth, each) * (1 + turn / each), default=None)
 
+    @property
+    def row_step(self) -> int | None:
+        layer = self.layer
+        if layer.scatter or (layer.groups > 1 and layer.depth > layer.group_inputs):
+            return None
+        step = row_step(layer.window)
+        is_aligned = layer.group_inputs * layer.dtype.itemsize % self.row_alignment == 0 or layer.groups == 1
+        return step * layer.dtype.itemsize if step is not None and is_aligned else None
+
     @functools.cached_property
     def _unroll_in_place(self) -> int | None:
         """If the windows need no gathering."""
-        step = row_step(self.layer.window)
+        step = self.row_step
         unroll = None if step is None or step % self.row_alignment else self._best_unroll(can_pad=False)
         return unroll if unroll and unroll >= min(self.layer.depth, _SHORT_UNROLL) else None
 
@@ -138,17 +185,43 @@ class Tiled(Form):
         padding = (0, 0), (0, self.depth - layer.depth)
         return np.pad(layer.sums.weights + layer.weight_zero, padding, constant_values=layer.weight_zero)
 
+    @functools.cached_property
+    def stretch(self) -> int:
+        """The steps that are summed at once, if not all can be."""
+        return _LONGEST_STRETCH // self.unroll * self.unroll if self.layer.sums.is_long else 0
+
+    def is_exact(self) -> bool:
+        """A long sum may be cut off where its output is sure to be at an end of the range."""
+        sums, scaling = self.layer.sums, self.layer.sums.requantise
+        if not self.stretch:
+            return True
+        reach = sums.reach()
+        bias = sums.bias + (sums.inputs[0] - self.least_signed) * sums.weights.sum(1)
+        outputs = scaling.apply(np.clip(reach, -matmul.SATURATED, matmul.SATURATED))
+        return bool(
+            np.abs(bias).max() < matmul.SATURATED
+            and (np.abs(reach).max(1) >> -scaling.shifts).max() < matmul.SATURATED
+            and self.depth // self.stretch < 1 << 12
+            and np.array_equal(outputs, scaling.apply(reach))
+        )
+
+    @property
+    def least_signed(self) -> int:
+        return -1 << 8 * self.layer.dtype.itemsize - 1
+
     @property
     def tile(self) -> Tile:
         return Tile(
             pixels=self.pixels,
             channels=self.channels,
             unroll=self.unroll,
-            stride=self.channels,
-            input_bytes=1,
+            stride=self.shared_stride or self.channels,
+            input_bytes=self.layer.dtype.itemsize,
             packed_bytes=self.packs * self.packed_bytes,
             is_unsigned=self.is_unsigned,
             flip=self.layer.is_unsigned != self.is_unsigned,
+            weight_bytes=self.weight_bytes,
+            loads=self.loads_together,
         )
 
     @property
@@ -163,14 +236,28 @@ class Tiled(Form):
         constants = Operations(next_loads=self.channels * (self.micro.FIRST_WORDS + rounding.held_words))
         return each * sums + constants + Operations(loads=4 + self.pixels, alu=self.pixels) + loop()
 
-    def operations(self, rows: int, channels: int) -> Operations:
+    @functools.cached_property
+    def gathering(self) -> Operations:
+        return gathering(self.layer, self.depth * self.layer.dtype.itemsize)
+
+    def tile_operations(self, channels: int) -> Operations:
+        """For one tile of pixels."""
         turns = self.depth // self.unroll
-        tile = (self._turn * turns + self._finish) * -(-channels // self.channels) + loop(2) * 3
+        group = self._turn * turns + self._finish
+        if self.stretch:
+            stretch = Operations(loads=3, stores=2, alu=3) * (self.pixels * self.channels) + loop(8)
+            group += stretch * (self.depth // self.stretch + 2)
+        tile = group * -(-channels // self.channels) + loop(2) * 3
         if self.packs:
             tile += (self.packing() * (self.unroll * self.pixels) + loop(self.pixels + 1)) * turns
-        if self.gathers:
-            tile += gathering(self.layer, self.depth) * self.pixels
-        return tile * -(-rows * self.layer.window.out_width // self.pixels)
+        return tile + self.gathering * self.pixels if self.gathers else tile
+
+    def operations(self, rows: int, channels: int) -> Operations:
+        width = self.layer.window.out_width
+        tiles = (
+            rows * -(-width // self.pixels) if _goes_by_rows(self.layer) else -(-rows * width // self.pixels)
+        )
+        return self.tile_operations(channels) * tiles
 
     @property
     def code(self) -> float:
@@ -178,8 +265,16 @@ class Tiled(Form):
         return (self._turn + self._finish + packing).instructions + 30 + 100 * self.gathers
 
     @property
+    def growth(self) -> float:
+        return self.weight_bytes
+
+    @property
+    def gathered_bytes(self) -> int:
+        return round_up(self.gathers * self.pixels * self.depth * self.layer.dtype.itemsize)
+
+    @property
     def scratch_bytes(self) -> int:
-        return self.pixels * self.depth * (self.packs * self.packed_bytes + self.gathers)
+        return self.gathered_bytes + self.packs * self.pixels * self.depth * self.packed_bytes
 
     @property
     def channel_granule(self) -> int:
@@ -187,6 +282,10 @@ class Tiled(Form):
 
     def first_channel(self, channels: range) -> int:
         return min(channels.start, self.layer.window.out_channels - self.channels)
+
+    @property
+    def most_channels(self) -> int:
+        return self.layer.group_outputs
 
     @property
     def band_height(self) -> int:
@@ -197,47 +296,61 @@ class Tiled(Form):
     def least_rows(self) -> int:
         return -(-self.pixels // self.layer.window.out_width)
 
+    def members(self, channels: range, count: int) -> Array:
+        """[group, channel], for groups of this many. The last ends with the layer's last channel."""
+        starts = np.minimum(
+            np.arange(channels.start, channels.stop, count), self.layer.window.out_channels - count
+        )
+        return np.asarray(starts[:, None] + np.arange(count))
+
     def pack(self, channels: range) -> bytes:
-        layer, sums = self.layer, self.layer.sums
-        last = layer.window.out_channels - self.channels
-        starts = np.minimum(np.arange(channels.start, channels.stop, self.channels), last)
-        members = starts[:, None] + np.arange(self.channels)
-        least_value = 0 if self.is_unsigned else -128
-        bias = sums.bias - layer.rounding.origin + (sums.inputs[0] - least_value) * sums.weights.sum(1)
-        parts = [
-            as_words(self.first_sums(bias[members])),
-            self.packed_weights(self.stored[members]),
-            as_words((starts - starts[0]) * layer.output_bytes),
-            as_words(layer.rounding.words[members]),
-        ]
-        return np.hstack(parts).tobytes()
+        layer, members = self.layer, self.members(channels, self.channels)
+        bias, stored = layer.first_sums(self.least_signed)[members], self.stored[members]
+        parts = []
+        for start in range(0, self.depth, self.stretch or self.depth):
+            weights = stored[..., start : start + (self.stretch or self.depth)]
+            surplus = self.is_unsigned * -self.least_signed * (weights - layer.weight_zero).sum(2)
+            parts += [as_words(self.first_sums(bias * (start == 0) - surplus)), self.packed_weights(weights)]
+        offsets = (members[:, 0] - members[0, 0]) * layer.output_bytes
+        return np.hstack([*parts, as_words(offsets), as_words(layer.rounding.words[members])]).tobytes()
 
     @property
     def kernel(self) -> Kernel:
+        if _goes_by_rows(self.layer):
+            return matmul.convolve_rows
         return matmul.convolve if self.gathers else matmul.multiply_rows
 
     def arguments(self, part: Part) -> dict[str, Argument]:
-        layer, window = self.layer, self.layer.window
-        offset = -layer.weight_zero - 128 * self.is_unsigned
+        layer, by_rows = self.layer, _goes_by_rows(self.layer)
+        group, tap_bytes = (
+            part.channels.start // layer.group_outputs,
+            layer.group_inputs * layer.dtype.itemsize,
+        )
+        weights = {
+            "groups": part.weights,
+            "words": part.weights.size // WORD,
+            "depth": self.depth,
+            "offset": -layer.weight_zero - self.weight_offset * self.is_unsigned,
+            "stretch": self.stretch,
+        }
+        output = matmul.Output(
+            pixels=len(part.columns) * (1 if by_rows else len(part.rows)),
+            pixel_bytes=layer.pixel_step,
+            value_bytes=layer.output_bytes,
+            rounding=layer.rounding.record(variant=bool(layer.weight_zero)),
+        )
         arguments: dict[str, Argument] = {
-            "src": part.src,
+            "src": of_channels(
+                part.src, layer.groups * tap_bytes, group * tap_bytes, (group + 1) * tap_bytes
+            ),
             "dst": part.dst,
             "scratch": part.scratch,
-            "weights": {
-                "groups": part.weights,
-                "words": part.weights.size // WORD,
-                "depth": self.depth,
-                "offset": offset,
-            },
-            "micro": self.micro,
-            "tile": self.tile,
-            "output": matmul.Output(
-                pixels=len(part.rows) * window.out_width,
-                pixel_bytes=window.out_channels * layer.output_bytes,
-                value_bytes=layer.output_bytes,
-                rounding=layer.rounding.record(variant=bool(layer.weight_zero)),
-            ),
+            "layer": {"weights": weights, "micro": self.micro, "tile": self.tile, "output": output},
         }
+        if layer.scatter and by_rows:
+            arguments |= {"rows": len(part.rows), "row_bytes": layer.scatter.row_bytes}
         if self.gathers:
-            return arguments | {"windows": windows_of(layer, self.depth, part.in_rows, part.top)}
-        return arguments | {"row_step": row_step(window) or 0}
+            return arguments | {
+                "windows": windows_of(layer, self.depth * layer.dtype.itemsize, part.in_rows, part.top)
+            }
+        return arguments | {"row_step": self.row_step or 0}
