@@ -24,7 +24,7 @@ class VectorForm(Form):
     def suits(cls, layer: Product) -> bool:
         return (
             layer.cpu.has(vectors.dot_byte_lanes)
-            and layer.is_depthwise == cls.is_for_depthwise
+            and (layer.is_depthwise if cls.is_for_depthwise else layer.is_ordinary)
             and layer.dtype == np.int8
             and layer.output_bytes <= 2
             and not layer.weight_zero
