@@ -3,9 +3,11 @@
 import threading
 from dataclasses import dataclass, replace
 
+from arenite_host.api.self_testing import with_known_answer
 from arenite_host.boards.board import BoardInfo
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.compiler.fit import compile_to_fit
+from arenite_host.compiler.learning import learnable
 from arenite_host.errors import UsageError
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.program.target import Target, find_target
@@ -24,6 +26,8 @@ class Build:
     """Use the fastest plan whose `ram_bytes` is at most this."""
     cores: int = 1
     """2 shares the heavy steps with a second core, where the board has one free."""
+    learn: bool = False
+    """Keep what enters the last layer, for `arenite.learn.Learner`."""
 
     def __post_init__(self) -> None:
         if self.target is not None:
@@ -60,9 +64,10 @@ def compile_for_board(
     profile: bool = False,
 ) -> CompiledModel:
     """`spare` bytes of the board's heap are left free."""
+    graph = learnable(model.graph) if build.learn else model.graph
     with _LLVM:
         return compile_to_fit(
-            model.graph,
+            graph if trace or profile else with_known_answer(graph, model),
             replace(
                 find_target(build.target) if build.target else board.target,
                 cores=min(build.cores, board.cores),
