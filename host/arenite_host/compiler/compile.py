@@ -1,5 +1,6 @@
 """The compiler, from end to end."""
 
+import copy
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +25,9 @@ from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph
 from arenite_host.graph.limits import MAX_ARENA_BYTES
 from arenite_host.program.memory import PAGE_BYTES
+from arenite_host.program.program import Layer
 from arenite_host.program.target import Target
+from arenite_host.program.upgrades import choose_upgrades, modest_spare, replaced
 
 _STREAMING_ATTEMPTS = 3
 
@@ -52,6 +55,20 @@ class Compilation:
         if target.cores > 1:
             double_scratch(self.program)
         self._stages = stages_of(self.program)
+
+    def spending(self, spare: int, may_repack: bool = True) -> "Compilation":
+        """The same model, with the quicker layers that about this much more RAM buys."""
+        built = {
+            old: upgrade.build() for old, upgrade in choose_upgrades(self.program, spare, may_repack).items()
+        }
+        if not built:
+            return self
+        if self.program.target.cores > 1:
+            double_scratch(replace(self.program, layers=[Layer(0, "", (), list(built.values()))]))
+        quicker = copy.copy(self)
+        quicker.program = replaced(self.program, built)
+        quicker._stages = stages_of(quicker.program)
+        return quicker
 
     def layout(self, weights: Weights, budget: int | None = None, overlaps: bool = True) -> Layout:
         """`budget` is the size to stream the arena down to."""
@@ -82,24 +99,35 @@ class Compilation:
 
     def package(self, planned: Planned, weights: Weights) -> CompiledModel:
         entries = self.entries(planned, weights)
-        return package(
+        model = package(
             self._graph, planned, entries, self.kernels(entries), weights, self._labels, self._watch
         )
+        return replace(model, listing=replace(model.listing, kernels=entries.kernels))
 
     def candidates(self, weights: Weights, limits: Limits) -> Iterator[CompiledModel]:
         """From the fastest to the smallest."""
 
-        def build(layout: Layout, window: int = PAGE_BYTES) -> CompiledModel:
-            return self.package(self.plan(layout, weights, window), weights)
+        def build(layout: Layout, window: int = PAGE_BYTES, of: Compilation = self) -> CompiledModel:
+            return of.package(of.plan(layout, weights, window), weights)
 
-        layout = self.layout(weights)
-        frugal = model = build(layout)
-        if limits.spend and (spare := -limits.excess(frugal)) > 0:
+        layout, is_paged = self.layout(weights), self._is_paged(weights)
+        allowed = modest_spare(self.program, layout.size, is_paged)
+        modest = self.spending(allowed, may_repack=False)
+        model = build(layout if modest is self else modest.layout(weights), of=modest)
+        if limits.spend and (spare := -limits.excess(model)) > 0:
             if weights == "paged":
-                yield from (build(layout, PAGE_BYTES + spare // share) for share in (1, 2))
+                rich = self.spending(allowed + spare // 4, may_repack=False)
+                room = spare if rich is self else spare * 3 // 4
+                yield from (build(rich.layout(weights), PAGE_BYTES + room // share, rich) for share in (1, 2))
             else:
-                yield build(self.layout(weights, overlaps=False))
-        yield frugal
+                for eighths in (8, 6, 3):  # What an upgrade takes is only an estimate.
+                    rich = self.spending(allowed + spare * eighths // 8, not is_paged)
+                    yield from (build(rich.layout(weights, overlaps=each), of=rich) for each in (False, True))
+                    if rich is self:
+                        break
+        yield model
+        if modest is not self:
+            yield (model := build(layout))
         budget = layout.size
         # Streaming changes the code and the pages too, so each attempt corrects for the last one's excess.
         for _ in range(_STREAMING_ATTEMPTS):

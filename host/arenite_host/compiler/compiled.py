@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from arenite_host.codegen.specialise import Specialisation
 from arenite_host.graph.graph import Array, Shape
 from arenite_host.program.target import Target
 
@@ -97,6 +98,8 @@ class Listing:
     """Those of an inference, and then those of a reset."""
     page_bytes: Sequence[int]
     """What each step of an inference reads first."""
+    kernels: Sequence[Specialisation] = ()
+    """What `code` was compiled from."""
 
 
 @dataclass(frozen=True)
