@@ -1,8 +1,10 @@
 """An inference whose answer proves that a board runs a model rightly."""
 
+import functools
+
 import numpy as np
 
-from arenite_host.boards.serial_session import repeating
+from arenite.self_test import PALETTE, PERIOD, choice
 from arenite_host.errors import InputError
 from arenite_host.graph.graph import Array
 from arenite_host.inputs.model_file import ModelFile
@@ -14,13 +16,14 @@ _WEAKENINGS = ((1, False), (4, False), (4, True), (32, True))
 So it is divided by these, about its own mean or else about real zero."""
 
 
+@functools.lru_cache(maxsize=2)
 def known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
     """Inputs, and the outputs that the model gives for them when it is freshly loaded."""
     (drawn,) = random_samples(model, 1)
     answers = []
     for divisor, is_about_zero in _WEAKENINGS:
         inputs = [
-            repeating(_weakened(values, divisor, tensor.zero_point if is_about_zero else None))
+            _patterned(_weakened(values, divisor, tensor.zero_point if is_about_zero else None))
             for values, tensor in zip(drawn, model.graph.inputs, strict=True)
         ]
         try:
@@ -34,6 +37,12 @@ def known_answer(model: ModelFile) -> tuple[list[Array], list[Array]]:
     # The model takes an index or a divisor that the draws got wrong. These suit nearly any.
     inputs = [(each * 0 + (each.dtype.itemsize < 4)).astype(each.dtype) for each in drawn]
     return inputs, Reference(model.graph).run(inputs)
+
+
+def _patterned(values: Array) -> Array:
+    """As a board rebuilds it from its first few values. It repeats, so it is sent in a frame or two."""
+    palette = np.resize(values.ravel()[:PALETTE], PALETTE)
+    return np.resize(palette[[choice(position) for position in range(PERIOD)]], values.shape)
 
 
 def _weakened(values: Array, divisor: int, centre: float | None) -> Array:
