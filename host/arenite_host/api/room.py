@@ -8,7 +8,7 @@ from arenite_host.boards.board import BoardInfo
 from arenite_host.boards.names import Header, read_header
 from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel
-from arenite_host.compiler.ram import _RUNTIME as RUNTIME_BYTES
+from arenite_host.compiler.ram import RUNTIME_BYTES
 from arenite_host.errors import UsageError
 from arenite_host.inputs.model_file import ModelFile
 
