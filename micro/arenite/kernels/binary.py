@@ -5,7 +5,7 @@ Each writes `rows` runs of `count` elements. `dst` may be an input that is not b
 
 from arenite.kernels.element_types import typed
 from arenite.kernels.fixed_functions import reciprocal
-from arenite.kernels.fixed_point import clamp, doubling_high_multiply, rounding_shift_right
+from arenite.kernels.fixed_point import clamp, doubling_high_multiply, rounding_shift_right, within
 from arenite.kernels.intrinsics import leading_zeros
 from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, unrolled
 from arenite.kernels.operands import Bounds, Factor, Output, Walk, index_of, scaled, stored
@@ -38,6 +38,26 @@ class Terms(Record):
     a: Factor
     b: Factor
     b_sign: int
+
+
+class Plane(Record):
+    """`(a * a_slope + b * b_slope + offset) >> bits`, of the stored values, is the output less its lowest."""
+
+    a_slope: int
+    b_slope: int
+    offset: int
+    bits: int
+    doubt: int
+    """A result whose fraction is below this may be one too high."""
+    has_doubt: Static
+
+
+class Exact(Record):
+    a_zero: int
+    b_zero: int
+    terms: Terms
+    factor: Factor
+    zero_point: int
 
 
 def steps_of(x: Operand, row: int, i: int) -> int:
@@ -86,6 +106,32 @@ def add_by_tables(
             dst += 1
         x += a.row - count * a.step
         y += b.row - count * b.step
+
+
+def add_by_plane(
+    a: Bytes,
+    b: Bytes,
+    dst: UInt8Ptr,
+    rows: int,
+    count: int,
+    kind: Static,
+    plane: Plane,
+    exact: Exact,
+    bounds: Bounds,
+) -> None:
+    """The few sums that are in doubt are worked out as `add_quantised` does."""
+    x, y = typed(a.data, kind), typed(b.data, kind)
+    for _ in range(rows):
+        for i in range(count):
+            total = x[i * a.step] * plane.a_slope + y[i * b.step] * plane.b_slope + plane.offset
+            result = total >> plane.bits
+            if plane.has_doubt and total - (result << plane.bits) < plane.doubt:
+                total = sum_of(x[i * a.step] - exact.a_zero, y[i * b.step] - exact.b_zero, exact.terms)
+                result = scaled(total, exact.factor) + exact.zero_point - bounds.low
+            dst[i] = within(result, bounds.high - bounds.low) + bounds.low
+        x += a.row
+        y += b.row
+        dst += count
 
 
 def add_quantised(

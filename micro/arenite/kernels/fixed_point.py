@@ -1,7 +1,7 @@
 """The rounding steps from which TFLite's quantised arithmetic is built."""
 
 from arenite.kernels.intrinsics import multiply_high
-from arenite.kernels.lang import shift_right_unsigned
+from arenite.kernels.lang import is_below, opaque, shift_right_unsigned
 
 INT32_MIN = -(1 << 31)
 INT32_MAX = (1 << 31) - 1
@@ -9,6 +9,13 @@ INT32_MAX = (1 << 31) - 1
 
 def clamp(value: int, low: int, high: int) -> int:
     return min(max(value, low), high)
+
+
+def within(value: int, most: int) -> int:
+    """`clamp(value, 0, most)`, for values that are seldom outside."""
+    if is_below(most, value):
+        value = most & ~(opaque(value) >> 31)
+    return value
 
 
 def doubling_high_multiply(a: int, b: int) -> int:

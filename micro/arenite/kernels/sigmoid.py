@@ -1,27 +1,32 @@
 """LOGISTIC and TANH of int16 values, in Q0.15, from one table of the logistic function at steps of 1/24."""
 
-from arenite.kernels.lang import Int16Ptr, Static, UInt16Ptr
+from arenite.kernels.lang import Int16Ptr, Static, UInt16Ptr, is_below
 
 
-def _interpolate(table: UInt16Ptr, position: int, bits: int, beyond: int) -> int:
-    index = position >> bits
-    result = beyond
-    if index < 255:
-        base = table[index]
-        result = (base << bits) + (position & ((1 << bits) - 1)) * (table[index + 1] - base)
-    return result
+def _interpolate(table: UInt16Ptr, position: int, bits: int) -> int:
+    entry = table + (position >> bits)
+    base = entry[0]
+    return (base << bits) + (position & ((1 << bits) - 1)) * (entry[1] - base)
+
+
+def logistic_in_table(scaled: int, table: UInt16Ptr) -> int:
+    """For up to 255 * 512 steps of 1 / (3 * 4096) either way."""
+    height = _interpolate(table, abs(scaled), 9)
+    return (((height - (1 << 24)) ^ (scaled >> 31)) + (1 << 24) + (1 << 9)) >> 10
 
 
 def logistic_s16(value: int, table: UInt16Ptr, multiplier: int, shift: int) -> int:
     scaled = (value * multiplier + ((1 << shift) >> 1)) >> shift
-    result = _interpolate(table, abs(scaled), 9, 0x7FFF << 10)
-    return ((result if scaled >= 0 else (1 << 25) - 1 - result) + (1 << 9)) >> 10
+    return (
+        logistic_in_table(scaled, table) if is_below(abs(scaled), 255 << 9) else 1 if scaled < 0 else 0x7FFF
+    )
 
 
 def tanh_s16(value: int, table: UInt16Ptr, multiplier: int, shift: int) -> int:
     scaled = (value * multiplier + ((1 << shift) >> 1)) >> shift
-    result = _interpolate(table, abs(scaled), 8, 0xFFFF << 8) - (1 << 23)
-    return ((result ^ (scaled >> 31)) + (1 << 7)) >> 8
+    size = abs(scaled)
+    height = _interpolate(table, size, 8) if is_below(size, 255 << 8) else 0xFFFF << 8
+    return (((height - (1 << 23)) ^ (scaled >> 31)) + (1 << 7)) >> 8
 
 
 def sigmoid_s16(

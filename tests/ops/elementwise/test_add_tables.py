@@ -1,10 +1,19 @@
 import numpy as np
 import pytest
 
-from arenite.kernels.binary import add_by_tables, add_quantised
-from arenite_host.ops.elementwise.add_tables import fit_tables
+from arenite.kernels.binary import add_by_plane, add_by_tables, add_quantised
+from arenite_host.ops.elementwise import quantised_pairs
+from arenite_host.ops.elementwise.add_tables import fit_plane, fit_tables
 from tests.support.backends import assert_exact
-from tests.support.elementwise import Case, assert_cases_exact, binary_case, every_byte, kernels_of
+from tests.support.elementwise import (
+    ACTIVATIONS,
+    Case,
+    Dice,
+    assert_cases_exact,
+    binary_case,
+    every_byte,
+    kernels_of,
+)
 from tests.support.layers import seeds
 from tests.support.models import single, tensor
 
@@ -49,7 +58,30 @@ def test_ordinary_layers_have_tables():
 
 
 def test_a_small_layer_spends_no_memory_on_tables():
-    assert kernels_of(binary_case("ADD", "int8", "tflm", 0, ((96,), (96,))).graph) == {add_quantised}
+    assert kernels_of(binary_case("ADD", "int8", "tflm", 0, ((96,), (96,))).graph) == {add_by_plane}
+
+
+@seeds(1, 8)
+def test_a_plane_is_right_for_every_pair_with_doubt_or_without(seed, monkeypatch):
+    monkeypatch.setattr(quantised_pairs, "_WORTH_TABLES", 1 << 20)
+    planes = []
+    monkeypatch.setattr(
+        quantised_pairs, "fit_plane", lambda *given: planes.append(fit_plane(*given)) or planes[-1]
+    )
+    dice, doubtful = Dice(seed), every_pair("ADD", "int8", (0.039, 0.104, 0.11), (-3, 4, -8))
+    assert_exact(doubtful.graph, doubtful.samples, cores=())
+    for turn in range(4):
+        dtype, kind = "uint8" if turn % 4 == 3 else "int8", dice.pick(["ADD", "SUB"])
+        like = [dice.tensor([], dtype, (2, 16)) for _ in range(3)]
+        case = every_pair(
+            kind,
+            dtype,
+            [each.scale for each in like],
+            [each.zero_point for each in like],
+            dice.pick(ACTIVATIONS),
+        )
+        assert_exact(case.graph, case.samples, case.oracle, cores=())
+    assert {plane.has_doubt for plane in planes if plane} == {0, 1}
 
 
 def test_a_layer_whose_entries_would_overflow_takes_the_general_form():

@@ -2,7 +2,10 @@ import math
 
 import pytest
 
-from tests.support.backends import ALL, assert_exact
+from arenite.kernels.lstm import lstm_steps
+from arenite_host.compiler.lower import lower
+from arenite_host.program.target import TARGETS
+from tests.support.backends import ALL, assert_exact, extreme_samples
 from tests.support.layers import JUST_OVER, JUST_UNDER, Draw, assert_refused, changed, seeds
 from tests.support.models import constant, random_samples, random_values, single, tensor
 
@@ -48,6 +51,24 @@ def test_random_layers_over_a_sequence(dtype, seed):
 @pytest.mark.parametrize("dtype", ["int8", "int16"])
 def test_every_back_end(dtype):
     assert_exact(lstm(Draw(0, dtype), (2, 3, 5, 3)), cores=ALL)
+
+
+@seeds(3, 40)
+def test_a_small_layer_is_one_kernel_where_multiplies_are_short(seed):
+    draw = Draw(seed, gain=(1, 30, 0.1)[seed % 3])
+    graph = lstm(
+        draw, (draw.pick(1, 2), 4, draw.pick(1, 4, 15, 17), draw.pick(1, 6, 14, 19)), time_major=False
+    )
+    (layer,) = lower(graph, TARGETS["armv6m"]).layers
+    assert {call.kernel for call in layer.items} == {lstm_steps}
+    assert_exact(graph, random_samples(graph, 3) + extreme_samples(graph), cores=["armv6m"])
+
+
+@pytest.mark.parametrize(("position", "value"), [(1, -128), (12, 1 << 20)])
+def test_what_one_kernel_would_overflow_on_takes_the_general_way(position, value):
+    graph = lstm(Draw(0), (1, 3, 4, 4))
+    graph.operators[0].input(position).data[0] = value
+    assert_exact(graph, cores=["armv6m"])
 
 
 def test_a_cell_that_saturates():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.backends import ALL, assert_exact
+from tests.support.backends import ALL, assert_exact, extreme_samples
 from tests.support.layers import JUST_OVER, JUST_UNDER, Draw, assert_refused, changed, seeds
 from tests.support.models import constant, random_samples, random_values, single, tensor
 
@@ -37,6 +37,12 @@ def test_random_layers_over_a_sequence(dtype, seed):
 @STATES
 def test_every_back_end(dtype):
     assert_exact(svdf(Draw(0), dtype, (2, 5, 3, 2, 4)), cores=ALL)
+
+
+@STATES
+def test_a_long_memory_is_kept_unsigned_where_signed_loads_are_slow(dtype):
+    graph = svdf(Draw(2), dtype, (2, 4, 3, 2, 18))
+    assert_exact(graph, random_samples(graph, 20) + extreme_samples(graph) * 2, cores=["armv6m"])
 
 
 @pytest.mark.parametrize(("dtype", "length"), [("int8", 6), ("int8", 16), ("int16", 6), ("int16", 16)])

@@ -1,14 +1,18 @@
-"""Turns an 8-bit ADD or SUB into two tables whose entries are summed, shifted and clamped."""
+"""Turns an 8-bit ADD or SUB into two tables, or two multiplies, that are summed, shifted and clamped."""
+
+import itertools
 
 import numpy as np
 
-from arenite.kernels.binary import TABLE_FRACTION_BITS
+from arenite.kernels.binary import TABLE_FRACTION_BITS, Plane
 from arenite_host.graph.graph import Array
 from arenite_host.ops.arithmetic import widen
 
 _ONE = 1 << TABLE_FRACTION_BITS
 _STEEPER = 4
 _ROUNDS = 100
+_NUDGES = (0, 1, -1, 2, -2)
+_LEAST_PLANE_BITS = 16
 _LARGEST_ENTRY = 2**30
 _LONGEST_CLAMP_TABLE = 2048
 
@@ -38,6 +42,30 @@ def fit_tables(
         a_table = np.minimum(a_table, (most - b_table).min(axis=1))
         b_table = np.maximum(b_table, (least - a_table[:, None]).max(axis=0))
     return None
+
+
+def fit_plane(values: Array, slopes: tuple[float, float], wanted: Array, high: int) -> Plane | None:
+    """For `wanted[a, b]`, from 0 to `high`, with a row and a column for each value. None if it is too steep.
+
+    The offset is the least that leaves no result too low. What is then too high has a small fraction.
+    """
+    values, wanted = widen(values), widen(wanted)
+    bits = 30 - int(256 * (abs(slopes[0]) + abs(slopes[1]) + 1)).bit_length()
+    if bits < _LEAST_PLANE_BITS or not wanted.any() or (wanted == high).all():
+        return None
+    floors, has_floor, has_ceiling = wanted << bits, wanted > 0, wanted < high
+    planes = []
+    for nudges in itertools.product(_NUDGES, repeat=2):
+        a, b = (round(slope * 2**bits) + nudge for slope, nudge in zip(slopes, nudges, strict=True))
+        gaps = floors - np.add.outer(a * values, b * values)
+        offset = int(gaps[has_floor].max())
+        doubt = max(offset + 1 - (1 << bits) - int(gaps[has_ceiling].min()), 0)
+        planes.append(Plane(a, b, offset, bits, doubt, int(doubt > 0)))
+        if not doubt:
+            break
+    best = min(planes, key=lambda plane: plane.doubt)
+    totals = np.add.outer(best.a_slope * values, best.b_slope * values) + best.offset
+    return best if best.doubt < 1 << bits and np.abs(totals).max() < 2**31 else None
 
 
 def with_clamp_table(tables: Array, low: int, high: int) -> Array | None:

@@ -18,7 +18,7 @@ from arenite_host.ops.arithmetic import (
     wrap,
 )
 from arenite_host.ops.element_types import element_kind
-from arenite_host.ops.elementwise.add_tables import fit_tables, with_clamp_table
+from arenite_host.ops.elementwise.add_tables import fit_plane, fit_tables, with_clamp_table
 from arenite_host.ops.elementwise.fixed_functions import reciprocal
 from arenite_host.ops.elementwise.floats import scale_of
 from arenite_host.ops.elementwise.runs import lower_broadcast
@@ -29,6 +29,7 @@ from arenite_host.program.program import Argument, Kernel
 
 _IN_FLOAT32 = {"uint8": ("MUL", "DIV", "PRELU"), "int16": ("DIV",)}
 """Only LiteRT has these, and it divides their scales in float32."""
+_WORTH_A_PLANE = 4
 _WORTH_TABLES = 512
 """Below this many elements, a faster ADD does not repay 2 KB of tables."""
 
@@ -144,22 +145,40 @@ def lower_sum(op: Operator, ctx: Lowering, result: int = binary.SUM, outcomes: i
     )
 
 
-def _sum_tables(op: Operator) -> Array | None:
+def _slopes(op: Operator) -> tuple[float, float]:
     a, b, y = op.input(0), op.input(1), op.output
-    if y.dtype.itemsize > 1 or y.size < _WORTH_TABLES:
-        return None
-    a_steps, b_steps = (_steps(every_value(each), each) * (each.scale / y.scale) for each in (a, b))
-    wanted = add(op, every_value(a)[:, None], every_value(b))
-    return fit_tables(
-        a_steps, b_steps if op.kind == "ADD" else -b_steps, wanted, y.zero_point, *output_range(op)
+    return a.scale / y.scale, b.scale / y.scale * (1 if op.kind == "ADD" else -1)
+
+
+def _lower_small_add(op: Operator, ctx: Lowering, wanted: Array) -> None:
+    (a, b), y, (low, high) = op.present_inputs, op.output, output_range(op)
+    plane = fit_plane(every_value(y), _slopes(op), wanted - low, high - low)
+    if plane is None:
+        lower_sum(op, ctx)
+        return
+    exact = binary.Exact(a.zero_point, b.zero_point, _terms(op), _output(op).factor, y.zero_point)
+    if not plane.has_doubt:  # What all calls agree on takes no room in their records.
+        exact = binary.Exact(0, 0, binary.Terms(0, Factor(0, 0), Factor(0, 0), 0), Factor(0, 0), 0)
+    arguments: dict[str, Argument] = {"plane": plane, "exact": exact, "bounds": Bounds(low, high)}
+    lower_broadcast(
+        ctx, binary.add_by_plane, y, {"a": a, "b": b}, 20, kind=element_kind(y.dtype), **arguments
     )
 
 
 def lower_add(op: Operator, ctx: Lowering) -> None:
     """Also SUB."""
-    tables = _sum_tables(op)
-    if tables is None:
+    a, b, y = op.input(0), op.input(1), op.output
+    if y.dtype.itemsize > 1 or y.size < _WORTH_A_PLANE:
         lower_sum(op, ctx)
+        return
+    wanted, tables = add(op, every_value(a)[:, None], every_value(b)), None
+    if y.size >= _WORTH_TABLES:
+        a_steps, b_steps = (
+            _steps(every_value(x), x) * slope for x, slope in zip((a, b), _slopes(op), strict=True)
+        )
+        tables = fit_tables(a_steps, b_steps, wanted, y.zero_point, *output_range(op))
+    if tables is None:
+        _lower_small_add(op, ctx, wanted)
         return
     low, high = output_range(op)
     # With no select, and no registers for its bounds, a clamp takes five instructions and two branches.

@@ -1,11 +1,11 @@
 """UNIDIRECTIONAL_SEQUENCE_LSTM: its rules."""
 
+from arenite.kernels.lstm import GATES
 from arenite_host.graph.graph import Operator, Shape
 from arenite_host.ops.definition import Definition, Rule
 from arenite_host.ops.recurrent.lstm_layer import (
     BIASES,
     CELL,
-    GATES,
     HIDDEN,
     INPUT_WEIGHTS,
     RECURRENT_WEIGHTS,

@@ -12,7 +12,6 @@ from arenite_host.ops.arithmetic import limits
 # Positions among the inputs. Each range is the input, forget, cell and output gate.
 INPUT_WEIGHTS, RECURRENT_WEIGHTS, BIASES = range(1, 5), range(5, 9), range(12, 16)
 HIDDEN, CELL = 18, 19
-GATES = 4
 
 _GATE_SCALE = 2.0**-12
 _GATE_PRODUCT_SCALE = 2.0**-30

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from arenite.kernels import recurrent
+from arenite.kernels.lstm import GATES, lstm_cell
+from arenite.kernels.operands import Bounds, Factor, Output
 from arenite_host.graph.graph import Array, Operator, Tensor
-from arenite_host.graph.quantisation import quantise_multiplier
 from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.element_types import element_kind
+from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.sigmoid_table import sigmoid_table
 from arenite_host.ops.linear.dense import Dense, lower_dense
 from arenite_host.ops.linear.geometry import share
@@ -16,7 +17,8 @@ from arenite_host.ops.linear.layouts import matrix_filters
 from arenite_host.ops.linear.plain import Axis, Finish, PlainProduct
 from arenite_host.ops.linear.requantise import Requantise
 from arenite_host.ops.lowering import Lowering, array_constant
-from arenite_host.ops.recurrent.lstm_layer import GATES, GateProduct, Lstm
+from arenite_host.ops.recurrent.lstm_layer import GateProduct, Lstm
+from arenite_host.ops.recurrent.small_lstm import lower_small_lstm, suits_one_kernel
 from arenite_host.program.memory import Access
 from arenite_host.program.program import Argument, Call
 
@@ -62,19 +64,15 @@ def _vector_calls(ctx: Lowering, product: GateProduct, x: Tensor) -> Callable[[A
     return lambda src, dst: [call(src, dst, range(1)) for call in parts]
 
 
-def _cell_arguments(layer: Lstm) -> dict[str, Argument]:
-    pairs = {
-        ("input_multiplier", "input_shift"): quantise_multiplier(layer.product_scale(layer.cell)),
-        ("cell_low", "cell_high"): layer.cell_range,
-        ("tanh_multiplier", "tanh_shift"): layer.tanh_scaling,
-        ("multiplier", "shift"): quantise_multiplier(layer.product_scale(layer.hidden)),
-    }
+def _cell(layer: Lstm) -> dict[str, Argument]:
+    hidden, added = layer.hidden, factor_of(layer.product_scale(layer.cell))
     return {
-        **{name: value for names, values in pairs.items() for name, value in zip(names, values, strict=True)},
         "table": array_constant(sigmoid_table()),
-        "count": layer.sizes[2],
-        "zero_point": layer.hidden.zero_point,
-        "kind": element_kind(layer.hidden.dtype),
+        "added": added,
+        "adds_by_shift": int(added.multiplier == 1 << 30 and -29 <= added.shift <= -1),
+        "bounds": Bounds(*layer.cell_range),
+        "tanh": Factor(*layer.tanh_scaling),
+        "output": Output(factor_of(layer.product_scale(hidden)), hidden.zero_point, *limits(hidden.dtype)),
     }
 
 
@@ -98,10 +96,17 @@ def _stretches(count: int, row_bytes: int) -> Iterator[tuple[range, range]]:
 def lower_lstm(op: Operator, ctx: Lowering) -> None:
     """Rows of the input are taken in the order in which they lie, which suits either layout."""
     layer = Lstm(op)
+    if suits_one_kernel(layer, ctx.target.cpu):
+        lower_small_lstm(layer, ctx, _cell(layer))
+        return
     (batches, steps, units), (from_input, from_hidden) = layer.sizes, layer.products()
     for rows, new_rows in _stretches(batches * steps, 2 * GATES * units):
         projected = _project(ctx, from_input, _some_rows(ctx, layer.x, rows))
-        fixed = _cell_arguments(layer)
+        fixed: dict[str, Argument] = {
+            "cell": _cell(layer),
+            "count": units,
+            "kind": element_kind(layer.hidden.dtype),
+        }
         if steps == 1:
             # As a layer of its own, the product can be paged in small pieces.
             terms = _project(ctx, from_hidden, _some_rows(ctx, layer.hidden, rows))
@@ -114,11 +119,11 @@ def lower_lstm(op: Operator, ctx: Lowering) -> None:
                 for call in multiply(share(ctx.read(layer.hidden), batch, batches), ctx.write(terms)):
                     ctx.add(call)
             ctx.call(
-                recurrent.lstm_cell,
+                lstm_cell,
                 units * _WORK_PER_UNIT,
                 projected=share(ctx.read(projected), place, len(rows)),
                 recurrent=ctx.read(terms) if steps > 1 else share(ctx.read(terms), place, len(rows)),
-                cell=share(ctx.update(layer.cell), batch, batches),
+                state=share(ctx.update(layer.cell), batch, batches),
                 hidden=share(ctx.write(layer.hidden), batch, batches),
                 dst=share(ctx.write(op.output), row, batches * steps),
                 **fixed,
