@@ -7,7 +7,7 @@ import zlib
 from arenite import image, update
 from arenite_host.boards.names import IMAGE_SUFFIX, image_file, read_header
 from arenite_host.compiler.compiled import CompiledModel
-from arenite_host.compiler.ram import _RUNTIME as RUNTIME_BYTES
+from arenite_host.compiler.ram import RUNTIME_BYTES
 
 
 def _checked(data: bytes) -> bytes:
