@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from arenite_host.compiler.compile import compile_model
+from arenite_host.compiler.estimate import Stopwatch
 from arenite_host.graph.graph import Graph, Operator, Quantisation, Tensor
 from arenite_host.ops.registry import definitions
-from benchmarks.measure import CORES, Table, graph_of, measure
+from benchmarks.measure import CORES, Table, graph_of, random_inputs
 
 
 def _tensor(shape: tuple[int, ...], scale: float, dtype: DTypeLike = np.int8, zero_point: int = 0) -> Tensor:
@@ -53,7 +54,7 @@ def _svdf(depth: int, filters: int, length: int) -> Graph:
 
 
 def _cases() -> Iterator[tuple[str, Graph]]:
-    for dtype, count in (("int8", 64), ("int8", 256), ("int16", 256)):
+    for dtype, count in (("int8", 32), ("int8", 256), ("int16", 256)):
         yield f"ADD, {count} of {dtype}", _add(count, dtype)
     for depth, units in ((3, 8), (3, 16), (6, 32), (16, 32), (32, 64)):
         yield f"LSTM, {depth} inputs, {units} units", _lstm(depth, units)
@@ -64,7 +65,8 @@ def _cases() -> Iterator[tuple[str, Graph]]:
 
 
 def _instructions(graph: Graph, core: str) -> int:
-    return measure(graph, compile_model(graph, CORES[core]), core).instructions
+    """Counted on the host, since a board's clock ticks only every thousand."""
+    return Stopwatch(compile_model(graph, CORES[core])).time(random_inputs(graph)).instructions
 
 
 def small_operators() -> Table:

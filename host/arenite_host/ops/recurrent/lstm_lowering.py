@@ -1,67 +1,41 @@
 """An LSTM as two matrix products, each for all four gates, and one cell kernel a time step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from arenite.kernels.lstm import GATES, lstm_cell
 from arenite.kernels.operands import Bounds, Factor, Output
-from arenite_host.graph.graph import Array, Operator, Tensor
+from arenite_host.graph.graph import Operator, Tensor
 from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.element_types import element_kind
 from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.sigmoid_table import sigmoid_table
 from arenite_host.ops.linear.dense import Dense, lower_dense
 from arenite_host.ops.linear.geometry import share
-from arenite_host.ops.linear.layouts import matrix_filters
-from arenite_host.ops.linear.plain import Axis, Finish, PlainProduct
 from arenite_host.ops.linear.requantise import Requantise
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.ops.recurrent.lstm_layer import GateProduct, Lstm
 from arenite_host.ops.recurrent.small_lstm import lower_small_lstm, suits_one_kernel
-from arenite_host.program.memory import Access
-from arenite_host.program.program import Argument, Call
+from arenite_host.program.program import Argument
 
 _MOST_PROJECTED_BYTES = 32 * 1024
 """Past this, the input is projected a stretch at a time, at the price of reading its weights again."""
-_WIDE_WEIGHTS_PER_CALL = 16 * 1024
 _WORK_PER_UNIT = 300
 
 
-def _constant(values: Array) -> Tensor:
-    return Tensor("gates", values.dtype, values.shape, data=values)
-
-
-def _requantise(product: GateProduct) -> Requantise:
-    return Requantise(product.multipliers, product.shifts, 0, *limits(np.int16), np.dtype(np.int16))
-
-
-def _wide_product(ctx: Lowering, product: GateProduct, x: Tensor, rows: int) -> PlainProduct:
-    finish = Finish(_constant(product.bias), product.multipliers, product.shifts, 0, *limits(np.int16), True)
-    axes = Axis.single(rows, product.weights.shape[1]), Axis.single()
-    filters = matrix_filters(_constant(product.weights), 0)
-    return PlainProduct(ctx, x, filters, finish, *axes, x_zero_point=product.zero_point)
+def _requantise(product: GateProduct, x: Tensor) -> Requantise:
+    scaling = Requantise(product.multipliers, product.shifts, 0, *limits(np.int16), np.dtype(np.int16))
+    return replace(scaling, is_wide=x.dtype == np.int16)
 
 
 def _project(ctx: Lowering, product: GateProduct, x: Tensor) -> Tensor:
     """Multiply every row of `x`."""
     count, depth = product.weights.shape
     terms = ctx.temporary((x.size // depth, count), np.int16)
-    if x.dtype == np.int8:
-        lower_dense(ctx, x, terms, product.weights, product.bias, _requantise(product))
-    else:
-        _wide_product(ctx, product, x, x.size // depth).add_layer(ctx.read(x), ctx.write(terms))
+    lower_dense(ctx, x, terms, product.weights, product.bias, _requantise(product, x))
     return terms
-
-
-def _vector_calls(ctx: Lowering, product: GateProduct, x: Tensor) -> Callable[[Access, Access], list[Call]]:
-    """Multiplies one row of `x`, always by the same constants."""
-    if x.dtype == np.int8:
-        return Dense(ctx, product.weights, product.bias, product.zero_point, _requantise(product)).calls
-    wide, (count, depth) = _wide_product(ctx, product, x, 1), product.weights.shape
-    most = max(_WIDE_WEIGHTS_PER_CALL // (GATES * depth), 1) * GATES
-    parts = [wide.calls_for(range(count)[first : first + most]) for first in range(0, count, most)]
-    return lambda src, dst: [call(src, dst, range(1)) for call in parts]
 
 
 def _cell(layer: Lstm) -> dict[str, Argument]:
@@ -111,7 +85,10 @@ def lower_lstm(op: Operator, ctx: Lowering) -> None:
             # As a layer of its own, the product can be paged in small pieces.
             terms = _project(ctx, from_hidden, _some_rows(ctx, layer.hidden, rows))
         else:
-            multiply = _vector_calls(ctx, from_hidden, layer.hidden)
+            scaling = _requantise(from_hidden, layer.hidden)
+            multiply = Dense(
+                ctx, from_hidden.weights, from_hidden.bias, from_hidden.zero_point, scaling
+            ).calls
             terms = ctx.temporary((GATES * units,), np.int16)
         for row in new_rows:
             batch, place = row % batches if layer.is_time_major else row // steps, rows.index(row)
