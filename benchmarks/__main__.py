@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cycles, link, memory, speed
+from benchmarks import cycles, link, memory, small_operators, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
@@ -11,6 +11,7 @@ TABLES = {
     "helium": cycles.helium,
     "pico": cycles.on_a_pico,
     "models": speed.every_model,
+    "small-operators": small_operators.small_operators,
     "viper": speed.viper,
     "host": speed.host,
     "ram": memory.on_a_pico,
