@@ -1,9 +1,15 @@
 """Quicker ways to do a layer that take more RAM, and which of them to buy with what there is."""
 
+import copyreg
+import importlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import ModuleType
 
 from arenite_host.program.program import Item, Program, RowLayer
+
+# A compiled model is cached, and lists its kernels. A module among their arguments goes by its name.
+copyreg.pickle(ModuleType, lambda module: (importlib.import_module, (module.__name__,)))
 
 _SMALLEST_RAM = 11_000
 """What the runtime takes, with the least of models."""
