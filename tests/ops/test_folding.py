@@ -1,3 +1,5 @@
+import numpy as np
+
 from arenite_host.ops.folding import fold_constants
 from tests.support.backends import assert_exact
 from tests.support.models import constant, graph_of, operator, single, tensor
@@ -42,3 +44,34 @@ def test_what_would_take_more_flash_or_cannot_run_stays():
         single("GATHER", [constant([1, 2]), constant([2])], tensor([1], "int32")),
     ):
         assert [op.kind for op in fold_constants(graph).operators] == [graph.operators[0].kind]
+
+
+def test_an_operator_that_only_a_board_computes_may_have_constant_inputs():
+    def image(side=4, scale=0.1, zero_point=0):
+        return tensor([1, side, side, 4], "int8", scale, zero_point)
+
+    x = constant(np.arange(64).reshape(1, 4, 4, 4) - 30, "int8", 0.1)
+    weights, strides = np.arange(-18, 18).reshape(1, 3, 3, 4), {"stride_h": 1, "stride_w": 1}
+    operators = [
+        operator(
+            "CONV_2D",
+            [x, constant(weights.repeat(4, 0), "int8", 0.01), constant([1] * 4, scale=0.001)],
+            image(),
+            **strides,
+        ),
+        operator(
+            "DEPTHWISE_CONV_2D",
+            [x, constant(weights, "int8", 0.01), constant([1] * 4, scale=0.001)],
+            image(),
+            depth_multiplier=1,
+            **strides,
+        ),
+        operator("AVERAGE_POOL_2D", [x], image(), filter_height=2, filter_width=2, **strides),
+        operator("SOFTMAX", [x], image(4, 1 / 256, -128), beta=1.0),
+        operator("RESIZE_BILINEAR", [x, constant([5, 5])], image(5)),
+        operator("RESIZE_NEAREST_NEIGHBOR", [x, constant([5, 5])], image(5)),
+        operator("MEAN", [x, constant([1, 2])], tensor([1, 4], "int8", 0.1)),
+        operator("CUMSUM", [x, constant(1)], image()),
+        operator("RELU", [image()], image()),
+    ]
+    assert_exact(graph_of(operators))

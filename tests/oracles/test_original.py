@@ -26,6 +26,16 @@ def test_stored_integers_and_random_samples_are_dequantised_for_it(words, tmp_pa
         assert arenite(*words, *inputs, "--json").json["float_closeness"] == {"same_class": 1, "rms_error": 0}
 
 
+def test_a_pipeline_feeds_the_float_model_too(words, tmp_path):
+    (tmp_path / "p.toml").write_text('model = "int8.tflite"\n[sensor]\nscale = [0.1, 0.1]\n')
+    (tmp_path / "log.csv").write_text("a,b\n1,2\n0,80\n80,0\n40,20\n")
+    for oracle in ("numpy", "litert"):
+        found = arenite(
+            "diff", tmp_path / "p.toml", *words[2:], "-i", tmp_path / "log.csv", "--against", oracle, "--json"
+        ).json
+        assert found["float_closeness"]["same_class"] == 0.75
+
+
 def test_another_model_is_refused(words, tmp_path):
     other = saved(identity((1, 3), "float32").graph, tmp_path / "other.tflite")
     assert "are [[1, 3]], but those of" in arenite(*words[:3], other, status=2).err

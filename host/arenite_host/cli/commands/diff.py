@@ -6,6 +6,7 @@ import contextlib
 import shlex
 import zipfile
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from arenite_host.cli.arguments import build_of, connector, runnable_model_of, s
 from arenite_host.cli.meter import meter
 from arenite_host.cli.reports import measured
 from arenite_host.cli.terminal import print_json, say, table, warn
+from arenite_host.inputs.model_file import with_network
 from arenite_host.oracles.accuracy import Accuracy
 from arenite_host.oracles.original import float_original
 from arenite_host.wording import counted
@@ -32,9 +34,7 @@ def main(arguments: Namespace) -> int:
     if is_golden and not arguments.inputs and arguments.random is None and _holds_inputs(arguments.against):
         arguments.inputs = [arguments.against]
     samples = samples_of(arguments, model, None if is_golden else _DIFF_SAMPLES)
-    float_model = (
-        float_original(model, api.load_model(path)) if (path := getattr(arguments, "float", None)) else None
-    )
+    float_model = _float_model(arguments.float, model) if arguments.float else None
     with meter() as shown, connector(arguments, shown.sending)(arguments.board) as board:
         report = api.diff(
             model,
@@ -57,6 +57,14 @@ def main(arguments: Namespace) -> int:
     else:
         _report(report, samples, arguments.board)
     return 0 if report.ok else 1
+
+
+def _float_model(path: str, model: api.ModelFile) -> api.ModelFile:
+    """Inside the model's pipeline, if it has one."""
+    original = float_original(model, api.load_model(path))
+    if model.source and not original.source:
+        return with_network(replace(model, io="keep"), replace(original.graph, extensions=()))
+    return original
 
 
 def _unrounded(arguments: Namespace, float_model: api.ModelFile) -> Samples | None:
