@@ -4,8 +4,10 @@ Calls share a copy unless a Static parameter tells them apart. An integer that i
 the calls of a copy is folded into its code; the rest are words in each call's record.
 """
 
+import copyreg
+import importlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from types import ModuleType
 from typing import Any
@@ -24,6 +26,9 @@ class Source(Enum):
 
 Parameter = int | ModuleType | Source
 
+# A compiled model is cached, and lists its kernels. A module among their arguments goes by its name.
+copyreg.pickle(ModuleType, lambda module: (importlib.import_module, (module.__name__,)))
+
 
 @dataclass(frozen=True)
 class Specialisation:
@@ -34,6 +39,11 @@ class Specialisation:
     def recorded(self) -> list[str]:
         """The parameters in a record, in order, after its first word."""
         return [name for name, source in self.parameters if isinstance(source, Source)]
+
+    def slowest(self) -> "Specialisation":
+        """A kernel whose time depends much on its input has a Static `is_slowest`, which makes it not."""
+        parameters = ((name, 1 if name.endswith("is_slowest") else value) for name, value in self.parameters)
+        return replace(self, parameters=tuple(parameters))
 
 
 def _source(name: str, call: Call) -> Parameter:

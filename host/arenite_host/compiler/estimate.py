@@ -4,12 +4,13 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from arenite_host.codegen.backend import backend_of
 from arenite_host.codegen.machine import Count
+from arenite_host.codegen.module import build_module
 from arenite_host.compiler.compiled import CompiledModel, Stretch
 from arenite_host.errors import UsageError
 from arenite_host.graph.graph import Array
@@ -138,6 +139,10 @@ class Stopwatch:
 
 
 def worst_case(model: CompiledModel) -> Estimate:
+    kernels = [each.slowest() for each in model.listing.kernels]
+    if kernels != list(model.listing.kernels):
+        code = build_module(kernels, model.target).machine_code
+        model = replace(model, listing=replace(model.listing, code=code))
     random = np.random.default_rng(0)
     # An input that is not quantised may be an index or a count, for which zero is safest.
     data = [random.bytes(each.nbytes) if each.scale else bytes(each.nbytes) for each in model.inputs]
