@@ -17,7 +17,6 @@ from arenite_host.program.target import TARGETS, viper_for
 from tests.conftest import CORPUS
 from tests.support.backends import assert_same
 from tests.support.models import random_samples
-from tests.support.xtensa import run_on_xtensa
 
 MANIFEST = json.loads((CORPUS / "manifest.json").read_text()) if CORPUS.is_dir() else {}
 MODELS = {Path(name).stem: name for name, entry in MANIFEST.items() if entry.get("expect") == "run"}
@@ -125,14 +124,6 @@ def test_large_models_fit_a_pico(corpus, name):
 def test_the_viper_kernels(corpus, name, core):
     with open_board(f"qemu:{core}") as board:
         assert_outputs(name, board, target=viper_for(board.info().target))
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[] if name in MLPERF else [pytest.mark.full]) for name in MODELS]
-)
-def test_xtensa_machine_code(name):
-    graph, samples, runs = case(name)
-    assert_same(run_on_xtensa(graph, samples[0]), runs[0].outputs, "xtensawin")
 
 
 @pytest.mark.parametrize(

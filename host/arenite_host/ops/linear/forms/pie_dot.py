@@ -71,6 +71,11 @@ class PieDot(Batched):
         return self.pixels * self.row_bytes + pie.LANES * pie_dot.READ_AHEAD
 
     @property
+    def band_height(self) -> int:
+        """Where RAM is short, half a batch lets the output lie closer over the input, and costs little."""
+        return max(super().band_height // 2, 1)
+
+    @property
     def packing(self) -> Operations:
         return Operations(loads=1, stores=1, alu=1) * self.words + loop(6)
 
