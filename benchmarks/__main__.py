@@ -2,12 +2,13 @@
 
 import sys
 
-from benchmarks import cycles, link, memory, small_operators, speed
+from benchmarks import cycles, esp32, link, memory, small_operators, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
     "cmsis-nn": cycles.against_cmsis_nn,
     "stm32": cycles.on_an_stm32,
+    "esp-nn": esp32.against_esp_nn,
     "helium": cycles.helium,
     "pico": cycles.on_a_pico,
     "models": speed.every_model,

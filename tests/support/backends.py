@@ -16,7 +16,7 @@ from tests.support.trapping import TrappingSession
 
 THREE_CORES = ("armv6m", "armv7em", "rv32imc")
 ALL = (*THREE_CORES, "portable")
-EVERYTHING = (*ALL, "armv7m", "stack")
+EVERYTHING = (*ALL, "armv7m", "stack", "esp32s2", "esp32", "esp32s3")
 """`stack` is the kernels that viper gets, compiled by LLVM so that their accesses are trapped."""
 STACK = replace(TARGETS["rv32imc"], cpu=replace(TARGETS["xtensawin"].cpu, name="generic-rv32"))
 
