@@ -212,7 +212,7 @@ def _ssd(section: Section, graph: Graph) -> Head:
             return Detections(op.outputs[2].size, int(op.options.get("num_classes", 0)), 0, places)
     section.refuse(
         "kind",
-        "is ssd, which needs a model that ends in TFLite_Detection_PostProcess, since that holds the anchors. "
+        "is ssd, which needs a model that ends in TFLite_Detection_PostProcess, which holds the anchors. "
         "Export it with that operator",
     )
 
