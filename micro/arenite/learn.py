@@ -60,6 +60,7 @@ class Learner:
         self._add, self._rank = model._facts["learn"]
         self._shared, self._row, *self._identity = model._facts["learner"]
         self._memory: Any = array("i", range(self._at(classes)))
+        self._bytes = 4 * len(self._memory)
         self.labels: list[Any] = []
         self._clear()
 
@@ -72,24 +73,24 @@ class Learner:
 
     def add(self, label: "str | int") -> None:
         """The model's last inference was an example of this. Allocates nothing once the label is known."""
-        labels = self.labels
-        is_new = label not in labels
-        if is_new and not isinstance(label, (str, int)):
+        if label in self.labels:
+            self._model._call(self._add, self._memory, self._bytes, self.labels.index(label))
+            return
+        row = len(self.labels)
+        if not isinstance(label, (str, int)):
             raise TypeError("a label is a string or a whole number, not %r" % (label,))
-        if is_new and len(labels) == self._classes:
-            raise ValueError("there is room for %d classes: forget one, or give more classes=" % len(labels))
-        row = len(labels) if is_new else labels.index(label)
-        self._model._call(self._add, self._memory, 4 * len(self._memory), row)
-        if is_new:
-            labels.append(label)
+        if row == self._classes:
+            raise ValueError("there is room for %d classes: forget one, or give more classes=" % row)
+        self._model._call(self._add, self._memory, self._bytes, row)
+        self.labels.append(label)
 
     def top(self, k: int = 1) -> "list[tuple[Any, float]]":
         """The k best (label, score) for the model's last inference. The scores of all sum to about 1."""
         memory, labels, first, row = self._memory, self.labels, self._shared, self._row
-        best = []
-        if labels:
-            self._model._call(self._rank, memory, 4 * len(memory), len(labels))
-        for place in range(min(k, len(labels))):
+        best, known = [], len(labels)
+        if known:
+            self._model._call(self._rank, memory, self._bytes, known)
+        for place in range(k if k < known else known):
             number = memory[first + place * row + _PLACED]
             best.append((labels[number], memory[first + number * row + _SCORE] / 16384))
         return best

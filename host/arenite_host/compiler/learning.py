@@ -1,6 +1,7 @@
 """What `--learn` adds to a model: the last layer's input is kept, and two entry points learn from it."""
 
 import hashlib
+import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from arenite_host.graph.graph import Graph, Tensor
 from arenite_host.program.memory import round_up
 
 _LAYERS = ("FULLY_CONNECTED", "CONV_2D")
-_MOST_FEATURES = 8000
+_MOST_FEATURES = 7000
 """The sum of their squares must fit a word."""
 
 
@@ -33,11 +34,19 @@ def features_of(graph: Graph) -> Tensor:
     )
 
 
+def can_learn(graph: Graph) -> bool:
+    try:
+        features_of(graph)
+    except ModelError:
+        return False
+    return True
+
+
 def _checked(features: Tensor, layer: str) -> Tensor:
     if features.dtype.name not in ("int8", "uint8", "int16") or not 0 < features.size <= _MOST_FEATURES:
         raise ModelError(
             f"--learn keeps what enters {layer}, which is {features.size:,} values of {features.dtype}. "
-            f"A Learner takes 1 to {_MOST_FEATURES:,} of 8 or 16 bits: quantise the model, or pool them first."
+            f"A Learner takes 1 to {_MOST_FEATURES:,} of 8 or 16 bits: quantise the model, or pool them."
         )
     return features
 
@@ -63,13 +72,20 @@ class Learning(Extension):
         ctx, features = entries.ctx, entries.graph.outputs[-1]
         size = round_up(features.size + 1, 4)
 
+        # About as long as the features are, when each is 16 steps of an int8 from zero.
+        constant = max(16 * math.isqrt(features.size), 128) << (5 if features.dtype == np.int16 else 0)
+
         def read() -> Tensor:
             example, kind = ctx.temporary((size,), np.int16), KINDS[features.dtype.name]
-            source = dict(
-                values=ctx.read(features), kind=kind, count=features.size, zero_point=features.zero_point
-            )
+            source = {"values": ctx.read(features), "kind": kind, "count": features.size}
+            source["zero_point"] = features.zero_point
             ctx.call(
-                learning.read_features, 40 * size, features=source, example=ctx.write(example), size=size
+                learning.read_features,
+                40 * size,
+                features=source,
+                constant=constant,
+                example=ctx.write(example),
+                size=size,
             )
             return example
 

@@ -62,7 +62,7 @@ def _dot(a: Int16Ptr, b: Int16Ptr, size: int) -> int:
 
 def _remove_part(vector: Int16Ptr, direction: Int16Ptr, size: int) -> None:
     along = (_dot(vector, direction, size) + _HALF) >> 14
-    end = vector + size
+    end = vector + (size if along else 0)
     while vector != end:
         for i in unrolled(4):
             vector[i] -= (along * direction[i] + _HALF) >> 14
@@ -75,8 +75,10 @@ def _to_unit_length(vector: Int16Ptr, size: int, least: int) -> int:
     extra = (leading_zeros(square) - 1) >> 1
     root = _root(square << 2 * extra)
     scale = divide_unsigned(1 << 30, root) << extra if root >> extra >= least else 0
-    for i in range(size):
-        vector[i] = (vector[i] * scale + (1 << 15)) >> 16
+    for start in range(0, size, 4):
+        part = vector + start
+        for i in unrolled(4):
+            part[i] = (part[i] * scale + (1 << 15)) >> 16
     return root >> extra if scale else 0
 
 
@@ -88,12 +90,11 @@ def _feature(features: Features, i: int) -> int:
     return features.values[i] - features.zero_point
 
 
-def read_features(features: Features, example: Int16Ptr, size: int) -> None:
-    """A constant comes after them, so that their length still shows once the whole has unit length."""
-    constant = 128
+def read_features(features: Features, constant: int, example: Int16Ptr, size: int) -> None:
+    """The constant comes after them, so that their length still shows once the whole has unit length."""
     shift = 0
     if features.kind == 2:
-        largest = constant = 4096
+        largest = constant >> 4 | 256
         for i in range(features.count):
             largest |= abs(_feature(features, i))
         shift = 23 - leading_zeros(largest)  # to nine bits, whose squares can be summed
@@ -123,8 +124,10 @@ def _turn(memory: Int32Ptr, number: int, residual: Int16Ptr, size: int) -> None:
     old, new = _shifted(old, shift), _shifted(new, shift)
     if along < 0:
         new = -new
-    for i in range(size):
-        direction[i] = (old * direction[i] + new * residual[i] + _HALF) >> 14
+    for start in range(0, size, 4):
+        for i in unrolled(4):
+            mixed = old * (direction + start)[i] + new * (residual + start)[i]
+            (direction + start)[i] = (mixed + _HALF) >> 14
     while directions != direction:
         _remove_part(direction, directions, size)
         directions += size
@@ -161,15 +164,18 @@ def _give_scores(memory: Int32Ptr, classes: int, size: int, noise: int) -> None:
     """They sum to 2**14 at most. A class's share halves with each step of distance beyond the nearest."""
     nearest = _row(memory, _row(memory, 0, size)[PLACED], size)[DISTANCE]
     span = min(max(noise, nearest >> 6), 1 << 24) << 6  # sixteen steps
+    shift = max(17 - leading_zeros(span), 0)
+    reciprocal = divide_unsigned(1 << 30, span >> shift)
     total = 0
     for number in range(classes):
         row = _row(memory, number, size)
-        steps = _fraction(min(row[DISTANCE] - nearest, span), span)
+        steps = (min(row[DISTANCE] - nearest, span) >> shift) * reciprocal >> 16
         row[SCORE] = (2048 - (steps & 1023)) << 3 >> (steps >> 10)
         total += row[SCORE]
+    share = divide_unsigned(1 << 30, total)
     for number in range(classes):
         row = _row(memory, number, size)
-        row[SCORE] = _fraction(row[SCORE], total)
+        row[SCORE] = row[SCORE] * share >> 16
 
 
 def rank_classes(caller: Int32Ptr, example: Int16Ptr, room: Int16Ptr, size: int, dimensions: int) -> None:

@@ -13,4 +13,4 @@ def main(arguments: Namespace) -> None:
         labels = arguments.labels if position == len(arguments.models) else None
         model = api.load_model(path, io=arguments.io, labels=labels)
         models[name or model.name] = model
-    api.simulate(arguments.script, models)
+    api.simulate(arguments.script, models, learn=arguments.learn)

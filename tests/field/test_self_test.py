@@ -1,0 +1,67 @@
+"""`model.self_test()`."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import arenite_host as api
+from arenite_host.api.building import compile_for_target
+from arenite_host.boards.sim import SimulatedSession
+from arenite_host.inputs.model_file import ModelFile
+from arenite_host.program.target import HOST, TARGETS
+from tests.support.field import dense_model
+from tests.support.models import constant, graph_of, operator, tensor
+from tests.support.serial_boards import dense_case
+
+
+def running_total():
+    """Its output is the sum of its inputs so far."""
+    handle, before = tensor([], "resource"), tensor([1, 300], "int16", 0.01)
+    x, total = tensor([1, 300], "int16", 0.01), tensor([1, 300], "int16", 0.01)
+    operators = [
+        operator("VAR_HANDLE", [], handle, shared_name="total", container=""),
+        operator("READ_VARIABLE", [handle], before),
+        operator("ADD", [before, x], total),
+        operator("ASSIGN_VARIABLE", [handle, total], []),
+    ]
+    return ModelFile(Path("total"), graph_of(operators, [x], [total]))
+
+
+def test_a_flashed_model_passes_and_keeps_its_state_and_a_spoilt_one_fails():
+    with api.open_board("qemu:m0") as board:
+        api.flash(running_total(), board)
+        api.flash(dense_model(), board, build=api.Build(weights="resident"))
+        board.install(dense_case(target="armv6m").model, "bare")
+        printed = board.execute("""
+from array import array
+from arenite import Model
+model = Model("total")
+for _ in range(3):
+    model.set_input(0, array("h", range(300)))
+    model.invoke()
+    print(model.values(0)[299], model.self_test())
+model = Model("net")
+print(model.self_test())
+model._data[-200:] = bytes(200)
+print(model.self_test())
+try:
+    Model("bare").self_test()
+except ValueError as error:
+    print(error)
+""")
+    assert printed.splitlines() == [
+        *("299 True", "598 True", "897 True", "True", "False"),
+        "the image has no known answer: flash the model again",
+    ]
+
+
+@pytest.mark.parametrize("target", [HOST, TARGETS["portable"]], ids=["sim", "portable"])
+@pytest.mark.parametrize("size", [1, 7, 251, 1000])
+def test_inputs_of_several_types_and_sizes(target, size):
+    real, index, whole = tensor([size], "float32"), tensor([1], "int32"), tensor([size], scale=0.1)
+    picked = tensor([1], scale=0.1)
+    table = constant(np.arange(3), "int8", 0.1)
+    operators = [operator("QUANTIZE", [real], whole), operator("GATHER", [table, index], picked)]
+    model = ModelFile(Path("mixed"), graph_of(operators, [real, index], [whole, picked]))
+    assert SimulatedSession(compile_for_target(model, target)).model.self_test()
