@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cycles, esp32, link, memory, small_operators, speed
+from benchmarks import cycles, esp32, learning, link, memory, small_operators, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
@@ -15,6 +15,8 @@ TABLES = {
     "small-operators": small_operators.small_operators,
     "viper": speed.viper,
     "host": speed.host,
+    "learning": learning.accuracy,
+    "learner": learning.costs,
     "ram": memory.on_a_pico,
     "paging": memory.paging,
     "wire": link.on_the_wire,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from arenite_host.api.running import run
     from arenite_host.api.simulating import simulate
     from arenite_host.api.survey import list_boards
+    from arenite_host.api.together import analyze_together
     from arenite_host.boards.board import Board
     from arenite_host.boards.connect import open_board
     from arenite_host.boards.emulated import Emulator
@@ -42,6 +43,7 @@ _HOMES = {
     "Samples": "inputs.samples",
     "SerialBoard": "boards.serial_board",
     "analyze": "api.analysis",
+    "analyze_together": "api.together",
     "bench": "api.benchmark",
     "compile_folder": "api.exporting",
     "diff": "api.diffing",
@@ -77,6 +79,7 @@ __all__ = [
     "SerialBoard",
     "UsageError",
     "analyze",
+    "analyze_together",
     "bench",
     "compile_folder",
     "diff",

@@ -41,7 +41,7 @@ def make_parser() -> ArgumentParser:
             added.add_argument("--json", action="store_true", help="print one JSON object")
         return added
 
-    _analyze(command("analyze", "show a model's layers, RAM and flash, and the boards it fits", "MODEL"))
+    _analyze(command("analyze", "show a model's layers, RAM and flash, and the boards it fits", "MODEL..."))
     _flash(command("flash", "put a model and the runtime on a board", "MODEL"))
     _run(command("run", "run samples through a model", "MODEL -i INPUTS [-o OUT.npz]"))
     _diff(command("diff", "compare a board's outputs with an oracle's", "MODEL [-i INPUTS | --random N]"))
@@ -71,6 +71,7 @@ def _on_a_board(parser: ArgumentParser) -> None:
 
 def _analyze(parser: ArgumentParser) -> None:
     options.model(parser)
+    parser.add_argument("others", metavar="MODEL", nargs="*", help="more models, to be loaded beside it")
     options.build(parser)
     options.reserve(parser)
     parser.add_argument("--mhz", type=float, help="the clock for the estimated time")

@@ -11,6 +11,7 @@ from arenite_host.cli.float_models import as_int8, float_model_text
 from arenite_host.cli.meter import meter
 from arenite_host.cli.reports import tensor_text
 from arenite_host.cli.terminal import note, print_json, say, table
+from arenite_host.cli.together import analyze_several
 from arenite_host.wording import duration_text, shape_text
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.others:
+        analyze_several(arguments, _report)
+        return
     model, next_command = as_int8(model_of(arguments))
     with meter():
         analysis = api.analyze(
