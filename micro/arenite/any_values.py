@@ -3,7 +3,8 @@
 import struct
 from array import array
 
-from arenite.values import LAYOUTS
+from arenite.real import code_of, write_array
+from arenite.values import LAYOUTS, limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,28 +13,22 @@ if TYPE_CHECKING:
 
     from arenite.model import Model
 
-_PIECE = 128
-
-
-def limits(layout: str) -> "tuple[int, int] | None":
-    """None for floats."""
-    if layout[1] in "efd":
-        return None
-    bits = 8 * struct.calcsize(layout)
-    low = -(1 << bits - 1) if layout.islower() else 0
-    return low, low + (1 << bits) - 1
+_PIECE = 512
+_DEEPEST = 4
+_NUMBERS = int, float, bool
+_FLOATS = code_of(array("f")) or 0
 
 
 def _flatten(values: "Any") -> "Iterator[Any]":
     if hasattr(values, "tolist"):
         values = values.tolist()
-    if isinstance(values, (int, float)):
+    if isinstance(values, _NUMBERS):
         yield values
         return
     if isinstance(values, str):  # Its items are strings again, without end.
         raise ValueError("the input holds the text %r, not a number" % values[:20])
     for value in values:
-        if isinstance(value, (int, float)):
+        if isinstance(value, _NUMBERS):
             yield value
         else:
             yield from _flatten(value)
@@ -42,9 +37,7 @@ def _flatten(values: "Any") -> "Iterator[Any]":
 def _write_piece(model: "Model", index: int, piece: "list[Any]", at: int) -> None:
     entries = model._facts.get("write")
     if entries and entries[index]:
-        from arenite.real import write_array
-
-        write_array(model, entries[index], array("f", piece), 0, at)
+        write_array(model, entries[index], array("f", piece), _FLOATS, at)
         return
     layout = LAYOUTS[model.input_dtype[index]]
     scale, zero_point = model.input_scale[index] or 1, model.input_zero_point[index]
@@ -77,11 +70,27 @@ def _copy_whole_numbers(model: "Model", index: int, values: "Any", at: int) -> b
 
 def write(model: "Model", index: int, values: "Any", at: int, room: int) -> int:
     """Writes from position `at`, but not past `room`. Gives the position after."""
-    while isinstance(values, (list, tuple)) and len(values) == 1:
-        values = values[0]
-    is_short = isinstance(values, (list, tuple, array)) and at + len(values) <= room
+    for _ in range(_DEEPEST):
+        if isinstance(values, (list, tuple)) and len(values) == 1:
+            values = values[0]
+    is_short = isinstance(values, (list, tuple, array, bytes, bytearray)) and at + len(values) <= room
     if is_short and _copy_whole_numbers(model, index, values, at):
         return at + len(values)
+    entries = model._facts.get("write")
+    if entries and entries[index] and is_short and len(values):
+        if code := code_of(values):
+            write_array(model, entries[index], values, code, at)
+            return at + len(values)
+        if not isinstance(values[0], _NUMBERS):
+            for part in values:
+                at = write(model, index, part, at, room)
+            return at
+        try:
+            for start in range(0, len(values), _PIECE):
+                _write_piece(model, index, values[start : start + _PIECE], at + start)
+            return at + len(values)
+        except TypeError:  # It is ragged, or holds what is no number.
+            pass
     piece = []
     for value in _flatten(values):
         at += 1

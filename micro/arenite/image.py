@@ -6,7 +6,7 @@ import sys
 from arenite.interpreter import faults
 
 try:
-    from binascii import crc32
+    from binascii import crc32 as crc32
 except ImportError:  # It is optional in firmware.
     from arenite.crc import crc32  # type: ignore[assignment]
 

@@ -10,10 +10,16 @@ if TYPE_CHECKING:
 IS_MICROPYTHON = hasattr(gc, "mem_free")
 
 
-def faults() -> "Any":
-    from arenite import faults
+def part(name: str) -> "Any":
+    """A part of the runtime takes RAM only once it is used."""
+    if name not in sys.modules:
+        tidy()
+        __import__(name)
+    return sys.modules[name]
 
-    return faults
+
+def faults() -> "Any":
+    return part("arenite.faults")
 
 
 def tidy() -> None:
@@ -84,21 +90,19 @@ class Interpreter:
         return status - 1 if status else step + 1
 
     def _call(self, entry: int, buffer: "Any", size: int, argument: int = 0) -> int:
-        """Runs an entry point on the first `size` bytes of a buffer, and gives its result."""
+        """Runs an entry point, and gives its result. `size` says how much of the buffer it is to use."""
         block = self._block
         block[1] = size
         block[2] = argument
         block[3] = 0
         if self._lend and self._lend(block, buffer):
-            status = entry + 1
-            while status > 0:
-                status = self._run(self._handle, self._block_base + status)
+            entry += 1
+            while entry > 0:
+                entry = self._run(self._handle, self._block_base + entry)
         else:
-            from arenite.staging import call
-
-            status = call(self, entry, buffer, size)
-        if status:
-            self._status = status
+            entry = part("arenite.staging").call(self, entry, buffer)
+        if entry:
+            self._status = entry
             self._raise_fault()
         return block[3]  # type: ignore[no-any-return]
 

@@ -1,6 +1,7 @@
 """Finds and checks a model's image and its kernels."""
 
 import io
+import os
 import sys
 
 from arenite.image import Image, checksum
@@ -15,8 +16,8 @@ def _find(name: str, folders: "list[str]") -> "Any":
     """The first file with this name, opened, and its path; or two Nones."""
     for folder in folders:
         path = folder.rstrip("/") + "/" + name if folder else name
-        tidy()
         try:
+            os.stat(path)  # An `open` that fails leaves a kilobyte of garbage.
             return open(path, "rb"), path
         except OSError:
             pass
@@ -41,7 +42,6 @@ def _warn_of_hidden(file: "Any", path: str, name: str) -> None:
 
 def open_image(source: "Any") -> "tuple[Image, str, Any]":
     """The checked image, the folder of its checked kernels, and its bytes if they are in memory."""
-    tidy()
     folders = [""] + sys.path
     if isinstance(source, str):
         name = source if source.endswith(".arn") else source + ".arn"
@@ -74,6 +74,7 @@ def open_image(source: "Any") -> "tuple[Image, str, Any]":
 
 def _check_kernels(image: Image, folders: "list[str]") -> str:
     """Gives their folder. Kernels that are in no file may be frozen."""
+    tidy()
     file, path = _find(image.kernels, folders)
     if not file:
         return ""

@@ -2,9 +2,8 @@
 
 import io
 import struct
-import sys
 
-from arenite.interpreter import IS_MICROPYTHON, Interpreter, faults, tidy
+from arenite.interpreter import IS_MICROPYTHON, Interpreter, faults, part
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,18 +23,11 @@ def bytes_in(buffer: "Any") -> int:
     return size
 
 
-def _part(name: str) -> "Any":
-    """A part of the runtime takes RAM only once it is used."""
-    if name not in sys.modules:
-        tidy()
-        __import__(name)
-    return sys.modules[name]
-
-
 class Model(Interpreter):
     """`source` is a name, a path, or the bytes of an image. `arena` is a bytearray to use, made earlier."""
 
     cores = 1
+    _is_open = True
     _lanes: "Any" = None
 
     if TYPE_CHECKING:
@@ -61,26 +53,14 @@ class Model(Interpreter):
     else:
 
         def __getattr__(self, name):
-            if name in (
-                "_steps",
-                "_table",
-                "_facts",
-                "_block",
-                "_arena",
-                "_inputs",
-                "_outputs",
-                "_pixels",
-                "_reals",
-            ):
-                raise faults().closed()
-            raise AttributeError("'Model' object has no attribute '%s'" % name)
+            raise AttributeError(name) if self._is_open or name[0] != "_" else faults().closed()
 
     def __init__(self, source: "Any", arena: "Any" = None) -> None:
         # Each part leaves RAM when it is done. The large blocks come early, while the heap is in one piece.
-        image = _part("arenite.loader").find(source)
+        image = part("arenite.loader").find(source)
         try:
-            _part("arenite.placing").place(self, image, arena)
-            _part("arenite.tables").describe(self, image)
+            part("arenite.placing").place(self, image, arena)
+            part("arenite.tables").describe(self, image)
         except Exception:
             image["file"].close()
             raise
@@ -89,21 +69,14 @@ class Model(Interpreter):
     @staticmethod
     def arena_size(source: "Any") -> int:
         """The bytes that `arena=` must have for this image."""
-        image = _part("arenite.loader").find(source)
+        image = part("arenite.loader").find(source)
         image["file"].close()
         return int(image["paged_bytes"])
 
     def close(self) -> None:
         """Closes its file, and lets its RAM go."""
-        if hasattr(self, "_file"):
-            if self._lanes:
-                self._lanes.close()
-            if self._file:
-                self._file.close()
-            sys.modules.pop(self._module, None)
-            for name in list(self.__dict__):
-                if name[0] == "_":
-                    delattr(self, name)
+        if self._is_open:
+            part("arenite.closing").close(self)
 
     def __enter__(self) -> "Model":
         return self
@@ -157,20 +130,20 @@ class Model(Interpreter):
 
     def predict(self, *inputs: "Any") -> "Any":
         """Real numbers in, and a flat list of them out. Several outputs give a list of those."""
-        return (self._reals or _part("arenite.real").Reals(self)).predict(self, inputs)
+        return (self._reals or part("arenite.real").Reals(self)).predict(self, inputs)
 
     def top(self, k: int = 1, output: int = 0) -> "list[tuple[Any, float]]":
         """The k best (label, score) of the last inference. Without labels, (position, score)."""
-        return (self._reals or _part("arenite.real").Reals(self)).top(self, k, output)  # type: ignore[no-any-return]
+        return (self._reals or part("arenite.real").Reals(self)).top(self.labels, k, output)  # type: ignore[no-any-return]
 
     def values(self, index: int = 0) -> "Any":
         """An output as a sequence of its own type, with no copy."""
-        return _part("arenite.values").Values(self._outputs[index], self.output_dtype[index])
+        return part("arenite.values").Values(self._outputs[index], self.output_dtype[index])
 
     def boxes(self) -> "Any":
         """(label, score, left, top, width, height) of what the last inference found, best first."""
-        return _part("arenite.boxes").boxes(self)
+        return part("arenite.boxes").boxes(self)
 
     def self_test(self) -> bool:
         """Whether it still gives its known answer."""
-        return bool(_part("arenite.self_test").self_test(self))
+        return bool(part("arenite.self_test").self_test(self))

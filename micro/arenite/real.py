@@ -11,132 +11,131 @@ if TYPE_CHECKING:
 
     from arenite.model import Model
 
-_PIECE = 256
-"""The most values of a list that are converted at once."""
-_TYPES = {"f": 0, "d": 1, "b": 2, "B": 3, "h": 4, "H": 5, "i": 6, "I": 7}
-"""The kernel's number for each type of array."""
-_WIDTHS = 4, 8, 1, 1, 2, 2, 4, 4
+_TYPES = {"f": 0x40, "B": 0x11, "H": 0x21, "I": 0x41, "b": 0x12, "h": 0x22, "i": 0x42, "d": 0x83}
+"""For each type of array: its width, and the kernel's number for it."""
+_CODES = {ord(letter): code for letter, code in _TYPES.items()}
+_OBJECTS = 4
+_KEPT_FLOATS = 128
 _HAS_DOUBLES = 1 + 2.0**-30 > 1
+# A built-in name takes some 700 instructions to find.
+_len, _type, _id, _list, _tuple, _bytes, _bytearray = len, type, id, list, tuple, bytes, bytearray
 
 
 def write_array(model: "Model", entry: int, values: "Any", code: int, at: int) -> None:
-    clipped = model._call(entry, values, len(values) * _WIDTHS[code], 8 * at + code)
+    clipped = model._call(entry, values, len(values), at << 8 | code)
     if clipped < 0:
         raise ValueError("the input holds NaN, which cannot be quantised")
     model.clipped += clipped
 
 
-def _write_slowly(model: "Model", index: int, values: "Any", at: int, room: int) -> int:
+def code_of(values: "Any") -> "int | None":
+    """Of a buffer that the kernel can read where it lies."""
+    kind = type(values)
+    return _TYPES.get(repr(values[:0])[7]) if kind is array else 0x11 if kind in (bytes, bytearray) else None
+
+
+def _read(view: memoryview, layout: str, scale: float, zero_point: int) -> "list[Any]":
+    values = unpack("<%d%s" % (len(view) // calcsize(layout), layout[1]), view)
+    return list(array("f", [(each - zero_point) * scale for each in values]) if scale else values)
+
+
+def _write(model: "Model", index: int, values: "Any", room: int) -> None:
     from arenite.any_values import write
 
-    return write(model, index, values, at, room)
+    if (count := write(model, index, values, 0, room)) != room:
+        raise ValueError("input %d has %d values, not %d" % (index, room, count))
 
 
-def _write_lists(model: "Model", index: int, entry: int, values: "Any", at: int, room: int) -> int:
-    """Writes from position `at`, but not past `room`. Gives the position after."""
-    first, each, depth = values[0], 1, 0
-    while (kind := type(first)) is list or kind is tuple:
-        if not first:
-            break
-        first, each, depth = first[0], each * len(first), depth + 1
-    if each > _PIECE or (kind is not float and kind is not int):
-        for part in values:
-            at = _write(model, index, entry, part, at, room)
-        return at
-    each = _PIECE // each
-    for start in range(0, len(values), each):
-        piece = flat = values[start : start + each]
-        try:
-            for _ in range(depth):
-                rows, flat = flat, []
-                any(map(flat.extend, rows))
-            flat = array("f", flat)
-        except (TypeError, OverflowError):  # It is ragged, or holds what is no number.
-            at = _write_slowly(model, index, piece, at, room)
-        else:
-            if at + len(flat) <= room:
-                write_array(model, entry, flat, 0, at)
-            at += len(flat)
-    return at
+def _entry(model: "Model", name: str, index: int) -> int:
+    return model._facts[name][index] if name in model._facts else 0
 
 
-def _write(model: "Model", index: int, entry: int, values: "Any", at: int, room: int) -> int:
-    kind = type(values)
-    if (kind is list or kind is tuple) and values:
-        return _write_lists(model, index, entry, values, at, room)
-    code = _TYPES.get(repr(values[:0])[7]) if kind is array else 3 if kind in (bytes, bytearray) else None
-    if code is None:
-        return _write_slowly(model, index, values, at, room)
-    if at + len(values) <= room:
-        write_array(model, entry, values, code, at)
-    return at + len(values)
+class _Output:
+    def __init__(self, model: "Model", index: int) -> None:
+        view, layout = model._outputs[index], LAYOUTS[model.output_dtype[index]]
+        self.width = calcsize(layout)
+        self.count = len(view) // self.width
+        self.scaling = (
+            view,
+            layout,
+            layout[1] not in "efd" and model.output_scale[index],
+            model.output_zero_point[index],
+        )
+        self.read, self.rank = _entry(model, "read", index), _entry(model, "rank", index)
+        self.floats = self.count <= _KEPT_FLOATS and self.read and array("f", bytes(4 * self.count))
 
 
 class Reals:
-    """What `predict` and `top` need of a model, worked out once: bytecode is slow."""
+    """What `predict` and `top` need of a model, worked out once: each step of bytecode costs hundreds."""
 
     def __init__(self, model: "Model") -> None:
-        def entry(name: str, index: int) -> int:
-            return model._facts[name][index] if name in model._facts else 0
+        self.walk = self.words = None
+        if model._lend:
+            from arenite.lists import walk_for
 
-        self.inputs, self.outputs = [], []
-        for i, view in enumerate(model._inputs):
-            self.inputs.append((i, entry("write", i), len(view) // calcsize(LAYOUTS[model.input_dtype[i]])))
-        for i, view in enumerate(model._outputs):
-            layout = LAYOUTS[model.output_dtype[i]]
-            scale = layout[1] not in "efd" and model.output_scale[i]
-            count, width = len(view) // calcsize(layout), calcsize(layout)
-            scaling = view, layout, width, scale, model.output_zero_point[i]
-            self.outputs.append((count, entry("read", i), entry("rank", i), scaling))
+            self.walk, self.words = walk_for(model._kernels.address)
+        self.inputs = [
+            (i, _entry(model, "write", i), len(view) // calcsize(LAYOUTS[model.input_dtype[i]]))
+            for i, view in enumerate(model._inputs)
+        ]
+        self.outputs = [_Output(model, i) for i in range(len(model._outputs))]
+        self.call, self.best = model._call, array("i", [0])
         model._reals = self
 
-    def predict(self, model: "Model", inputs: "tuple[Any, ...]") -> "Any":
-        if len(inputs) != len(self.inputs):
-            raise ValueError("the model has %d inputs, not %d" % (len(self.inputs), len(inputs)))
+    def predict(self, model: "Model", given: "tuple[Any, ...]") -> "Any":
+        if _len(given) != _len(self.inputs):
+            raise ValueError("the model has %d inputs, not %d" % (len(self.inputs), len(given)))
         model.clipped = 0
         for index, entry, room in self.inputs:
-            values = inputs[index]
-            if entry:
-                count = _write(model, index, entry, values, 0, room)
-            else:
-                count = _write_slowly(model, index, values, 0, room)
-            if count != room:
-                raise ValueError("input %d has %d values, not %d" % (index, room, count))
+            values = given[index]
+            kind = _type(values) if entry else None
+            clipped = -1
+            if kind is _list or kind is _tuple:
+                if walk := self.walk:
+                    walk[4] = 0
+                    walk[5] = _id(values)
+                    walk[6] = walk[0] + 20
+                    walk[7] = 1
+                    clipped = self.call(entry, walk, room, _OBJECTS)
+            elif kind is array or kind is _bytes or kind is _bytearray:
+                code: Any = 0x11
+                if kind is array:
+                    code = _CODES.get(self.words[_id(values) + 4] & 255) if self.words else code_of(values)
+                if code and _len(values) == room:
+                    clipped = self.call(entry, values, room, code)
+            if clipped < 0:
+                _write(model, index, values, room)
+            elif clipped:
+                model.clipped += clipped
         model.invoke()
-        outputs = []
-        for count, entry, _, scaling in self.outputs:
-            if entry:
-                floats = array("f", bytearray(4 * count))
-                model._call(entry, floats, 4 * count)
-                outputs.append(list(floats))
+        found = []
+        for output in self.outputs:
+            if output.read:
+                values = output.floats or array("f", bytes(4 * output.count))
+                self.call(output.read, values, 4 * output.count)
+                found.append(_list(values))
             else:
-                outputs.append(_read(count, scaling))
-        return outputs[0] if len(outputs) == 1 else outputs
+                found.append(_read(*output.scaling))
+        return found[0] if _len(found) == 1 else found
 
-    def top(self, model: "Model", k: int, output: int) -> "list[tuple[Any, float]]":
-        count, _, entry, scaling = self.outputs[output]
-        if entry and k > 0:
-            size = 4 * (k if k < count else count)
-            best: Any = array("i", bytearray(size))
-            model._call(entry, best, size)
+    def top(self, labels: "list[str]", k: int, index: int) -> "list[tuple[Any, float]]":
+        output = self.outputs[index]
+        view, layout, scale, zero_point = output.scaling
+        if output.rank and k > 0:
+            best: Any = self.best if k == 1 else array("i", _bytes(4 * min(k, output.count)))
+            self.call(output.rank, best, 4 * _len(best))
         else:
-            scores = _read(count, scaling)
-            best = sorted(range(count), key=lambda i: (-scores[i], i))[:k]
-        view, layout, width, scale, zero_point = scaling
-        labels = model.labels
-        is_named = len(labels) == count
+            best = _best_first(_read(view, layout, scale, zero_point))[:k]
         found = []
         for i in best:
-            score = unpack_from(layout, view, i * width)[0]
+            score = unpack_from(layout, view, i * output.width)[0]
             if scale:
                 score = (score - zero_point) * scale
                 if _HAS_DOUBLES:  # So that it is the number that `predict` gave.
                     score = array("f", (score,))[0]
-            found.append((labels[i] if is_named else i, score))
+            found.append((labels[i] if _len(labels) == output.count else i, score))
         return found
 
 
-def _read(count: int, scaling: "Any") -> "list[Any]":
-    view, layout, _, scale, zero_point = scaling
-    values = unpack("<%d%s" % (count, layout[1]), view)
-    return list(array("f", [(each - zero_point) * scale for each in values]) if scale else values)
+def _best_first(scores: "list[Any]") -> "list[int]":
+    return sorted(range(len(scores)), key=lambda i: (-scores[i], i))

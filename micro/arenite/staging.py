@@ -3,6 +3,7 @@
 import struct
 
 from arenite.interpreter import IS_MICROPYTHON
+from arenite.model import bytes_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,9 +12,10 @@ if TYPE_CHECKING:
     from arenite.interpreter import Interpreter
 
 
-def call(model: "Interpreter", entry: int, buffer: "Any", size: int) -> int:
+def call(model: "Interpreter", entry: int, buffer: "Any") -> int:
     """Kernels with no addresses see one bytearray, so for them the arena is copied too."""
     address, block, arena = model._kernels.address, model._block, model._arena
+    size = bytes_in(buffer)
     start = 0 if address else len(arena) + -len(arena) % 4
     given = start + 4 * len(block)
     block[0] = given - start

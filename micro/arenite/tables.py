@@ -33,8 +33,9 @@ def _words(file: "Any", each: int = 1) -> "Any":
 
 def _tensors(model: "Model", file: "Any", side: str, count: int) -> None:
     rows = []
-    for _ in range(count):
-        tidy()
+    for i in range(count):
+        if i & 1:
+            tidy()
         address, size, scale, zero_point, dtype, rank = _read(file, TENSOR)
         view = model._arena[address : address + size]
         rows.append((view, _read(file, "<%dI" % rank), dtype.rstrip(b"\0").decode(), scale, zero_point))
@@ -74,7 +75,6 @@ def describe(model: "Model", image: "dict[str, Any]") -> None:
     model._table = _words(file, 3)
     model.input_name, model.output_name, model._facts = ("",) * inputs, ("",) * outputs, {}
     if image["version"] > 1:
-        tidy()
         model.input_name, model.output_name = tuple(_strings(file, inputs)), tuple(_strings(file, outputs))
         for _ in range(_read(file, "<I")[0]):
             (name,) = _strings(file, 1)

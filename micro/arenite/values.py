@@ -12,6 +12,15 @@ LAYOUTS = {
 }  # fmt: skip
 
 
+def limits(layout: str) -> "tuple[int, int] | None":
+    """None for floats."""
+    if layout[1] in "efd":
+        return None
+    bits = 8 * struct.calcsize(layout)
+    low = -(1 << bits - 1) if layout.islower() else 0
+    return low, low + (1 << bits) - 1
+
+
 class Values:
     """MicroPython cannot cast a memoryview."""
 

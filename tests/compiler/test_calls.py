@@ -21,6 +21,10 @@ CASES = [
     ("int8", 0, 0, "sim"),
     ("int16", 70001.3, -5, "sim"),
     ("uint8", 1 / 255, 0, "sim"),
+    ("int8", 0.4, 3, "sim"),
+    ("int16", 1.2, 0, "sim"),
+    ("int16", 7e-5, 0, "sim"),
+    ("int8", 501.7, 0, "sim"),
     ("float32", 0, 0, "sim"),
 ]
 
@@ -52,8 +56,8 @@ def test_any_array_is_stored_as_the_host_would(session, code):
     (tensor,) = session.graph.inputs
     scale = tensor.scale or 1
     values = awkward_values(np.random.default_rng(ord(code)), code, scale, 256**tensor.dtype.itemsize % 65599)
-    clipped = session.call("write", array(code, values[:100].tobytes()), _TYPES[code])
-    clipped += session.call("write", array(code, values[100:].tobytes()), 8 * 100 + _TYPES[code])
+    clipped = session.call("write", array(code, values[:100].tobytes()), _TYPES[code], count=100)
+    clipped += session.call("write", array(code, values[100:].tobytes()), 100 << 8 | _TYPES[code], count=600)
     if tensor.is_float:
         assert_same([session.input()], [values.astype(np.float32)], code)
         return
@@ -61,10 +65,23 @@ def test_any_array_is_stored_as_the_host_would(session, code):
     assert clipped == np.sum(session.input() != quantise(values, scale, tensor.zero_point, np.int32))
 
 
+def test_every_short_is_stored_as_the_host_would(session):
+    (tensor,) = session.graph.inputs
+    for start in range(0, 65536 - SIZE, SIZE if hasattr(session, "model") else 30 * SIZE):
+        values = np.arange(start, start + SIZE, dtype=np.uint16)
+        session.call("write", values, _TYPES["H"], count=SIZE)
+        stored = (
+            values
+            if tensor.is_float
+            else quantise(values, tensor.scale or 1, tensor.zero_point, tensor.dtype)
+        )
+        assert_same([session.input()], [stored.astype(tensor.dtype)], f"from {start}")
+
+
 @pytest.mark.parametrize("code", "fd")
 def test_a_nan_is_reported(session, code):
-    result = session.call("write", array(code, [1, np.nan, 2]), _TYPES[code])
-    assert np.isnan(session.input()[1]) if session.graph.inputs[0].is_float else result == -1
+    result = session.call("write", array(code, [1, np.nan, 2]), _TYPES[code], count=3)
+    assert np.isnan(session.input()[1]) if session.graph.inputs[0].is_float else result < 0
 
 
 def random_output(session, seed):

@@ -1,36 +1,17 @@
 """The board's API, on real firmware."""
 
-import textwrap
-
 import numpy as np
 import pytest
 
 from arenite_host.boards.connect import open_board
 from arenite_host.graph.quantisation import dequantise
 from arenite_host.ops.reference import Reference
+from tests.support.firmware import printed
 from tests.support.models import constant, single, tensor
 from tests.support.networks import Network, bottleneck
 from tests.support.serial_boards import case_of, dense_case
 
 LABELS = ("yes", 'it\'s "no"\n', "größer")
-PRELUDE = """
-import array, gc, micropython
-from arenite import Model
-def without_allocating(action):
-    gc.collect()
-    before = gc.mem_alloc()
-    micropython.heap_lock()
-    try:
-        action()
-    finally:
-        micropython.heap_unlock()
-    assert gc.mem_alloc() == before
-def failure(action):
-    try:
-        action()
-    except Exception as error:
-        print(type(error).__name__, error)
-"""
 
 
 def classifier():
@@ -53,10 +34,6 @@ def board():
         opened.install(dense_case(600, weights="paged").model, "paged")
         opened.install(case_of(bottleneck()).model, "slow")
         yield opened
-
-
-def printed(board, script):
-    return board.execute(PRELUDE + textwrap.dedent(script)).splitlines()
 
 
 def test_a_model_describes_itself(board):

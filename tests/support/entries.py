@@ -44,9 +44,9 @@ class _Simulated(_Session):
     def set_output(self, index, values):
         self.model.output(index)[:] = values.tobytes()
 
-    def call(self, name, buffer=b"", argument=0, index=0, misalignment=0):
+    def call(self, name, buffer=b"", argument=0, index=0, misalignment=0, count=None):
         """Gives the entry's result. It may write to a bytearray or an array."""
-        return self.model._call(self.facts[name][index], buffer, memoryview(buffer).nbytes, argument)
+        return self.model._call(self.facts[name][index], buffer, count or memoryview(buffer).nbytes, argument)
 
 
 class _Emulated(_Session):
@@ -131,11 +131,11 @@ class _Emulated(_Session):
     def reset(self):
         self._run_steps(len(self.plan.invoke), len(self.body.steps))
 
-    def call(self, name, buffer=b"", argument=0, index=0, misalignment=0):
+    def call(self, name, buffer=b"", argument=0, index=0, misalignment=0, count=None):
         view = memoryview(buffer).cast("B")
         words, at = self.core.image + self.block_at, self.core.image + self.buffer_at + misalignment
         self.core.write(at, bytes(view))
-        self.core.write(words, struct.pack("<4i", at - words, len(view), argument, 0))
+        self.core.write(words, struct.pack("<4i", at - words, count or len(view), argument, 0))
         self.lent, before = range(at, at + len(view)), self.core.count().instructions
         status = self.facts[name][index] + 1
         while status:

@@ -83,6 +83,10 @@ class SimulatedSession(Session):
             totals[self._compiled.trace.step_layers[step]] += microseconds
         return totals
 
+    def feed(self, data: bytes, unit: int) -> Array | None:
+        is_due = self.model.feed(data)
+        return self._compiled.inputs[0].from_bytes(bytes(self.model.input(0))) if is_due else None
+
     def reset(self) -> None:
         self.model.reset()
 

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenite.kernels import calls
+from arenite.kernels.reals import FLOAT32, Limits, Scale
 from arenite.paging import STRIDE
 from arenite_host.compiler.extension import CALLER, Entries, Extension
 from arenite_host.graph.graph import Graph, Tensor
-from arenite_host.program.program import Call, Entry, Label
+from arenite_host.program.program import Call, Entry
 
-KINDS = {"uint8": -1, "int8": 1, "int16": 2, "int32": 4, "float32": calls.FLOAT32}
+KINDS = {"uint8": -1, "int8": 1, "int16": 2, "int32": 4, "float32": FLOAT32}
+UNSCALED = Scale(1 << 23, 0, 1 << 16, 0)
 _FLIPS = {"int8": 0x80808080, "uint8": 0}
 _ORDINARY_SCALES = 2.0**-100, 2.0**100
 """With one of these, no product is infinite, and no number too small to be normal is worth a step."""
-_EVERY_KEY = calls.Limits(-(1 << 31), (1 << 31) - 1)
+_EVERY_KEY = Limits(-(1 << 31), (1 << 31) - 1)
 
 
-def scale_of(tensor: Tensor) -> calls.Scale | None:
+def scale_of(tensor: Tensor) -> Scale | None:
     """For 8 or 16 bits. Without a scale, they stand for themselves."""
     scale = tensor.scale or 1
     if tensor.dtype.name not in ("uint8", "int8", "int16"):
@@ -29,38 +31,30 @@ def scale_of(tensor: Tensor) -> calls.Scale | None:
     ):
         return None
     fraction, exponent = math.frexp(scale)
-    return calls.Scale(int(fraction * (1 << 24)), exponent - 1, tensor.zero_point)
+    mantissa = int(fraction * (1 << 24))
+    return Scale(mantissa, exponent - 1, (1 << 39) // mantissa, tensor.zero_point)
 
 
-def _float_limits(graph: Graph, tensor: Tensor) -> calls.Limits:
+def _float_limits(graph: Graph, tensor: Tensor) -> Limits:
     """The floats that the model's own QUANTIZE takes without clipping."""
     for op in graph.operators:
         if op.kind == "QUANTIZE" and op.inputs[0] is tensor and scale_of(op.output):
             limits = np.iinfo(op.output.dtype)
             ends = (np.array([limits.min - 0.5, limits.max + 0.5]) - op.output.zero_point) * op.output.scale
             low, high = np.abs(ends).astype(np.float32).view(np.int32).tolist()
-            return calls.Limits(1 - low, high - 1)
+            return Limits(1 - low, high - 1)
     return _EVERY_KEY
 
 
 def _write_reals(entries: Entries, tensor: Tensor) -> None:
     if scale := scale_of(tensor):
-        limits = calls.Limits(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max)
+        limits = Limits(np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max)
     elif tensor.dtype == np.float32:
-        scale, limits = calls.Scale(1 << 23, 0, 0), _float_limits(entries.graph, tensor)
+        scale, limits = UNSCALED, _float_limits(entries.graph, tensor)
     else:
         return
-    entries.ctx.add(again := Label())
-    entries.ctx.call(
-        calls.write_reals,
-        caller=CALLER,
-        dst=entries.ctx.write(tensor),
-        kind=KINDS[tensor.dtype.name],
-        scale=scale,
-        reciprocal=(1 << 39) // scale.mantissa,
-        limits=limits,
-        again=again,
-    )
+    dst, kind = entries.ctx.write(tensor), KINDS[tensor.dtype.name]
+    entries.ctx.call(calls.write_reals, caller=CALLER, dst=dst, kind=kind, scale=scale, limits=limits)
 
 
 @dataclass(frozen=True)

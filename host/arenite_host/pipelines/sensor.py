@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from arenite.kernels import sensor
-from arenite.kernels.calls import Limits, Scale
-from arenite_host.compiler.calls import KINDS, scale_of
+from arenite.kernels.reals import Limits
+from arenite_host.compiler.calls import KINDS, UNSCALED, scale_of
 from arenite_host.compiler.extension import CALLER, Entries
 from arenite_host.compiler.planning.plan import STEP_WORK
 from arenite_host.graph.graph import Array, Graph, Tensor
@@ -105,7 +105,7 @@ class Sensor(Source):
         progress, ring = ctx.state((2,), np.int32), ctx.state((tensor.nbytes,), np.uint8)
         with ctx.on_reset():
             ctx.copy(array_constant(np.array([0, self.every - self.readings], np.int32)), ctx.write(progress))
-        scale = scale_of(tensor) or Scale(1 << 23, 0, 0)
+        scale = scale_of(tensor) or UNSCALED
         ends = np.iinfo(np.int32 if tensor.is_float else tensor.dtype)
         entries.facts["unit"] = (self.unit,)
         with entries.add("feed"):
@@ -128,7 +128,6 @@ class Sensor(Source):
                     "kind": KINDS[tensor.dtype.name],
                     "size": tensor.size,
                     "scale": scale,
-                    "reciprocal": (1 << 39) // scale.mantissa,
                     "limits": Limits(ends.min, ends.max),
                 },
                 dst=ctx.update(tensor),

@@ -8,7 +8,7 @@ from arenite.kernels.lang import Int32Ptr, UInt8Ptr
 DISTANCE = 0
 """From these words to the caller's buffer, in bytes."""
 COUNT = 1
-"""The bytes of that buffer, beyond which no kernel may go."""
+"""How much of that buffer there is: its bytes, unless the entry counts values."""
 ARGUMENT = 2
 RESULT = 3
 """It starts at 0. The caller is given what it ends as, which must be below 2**30."""

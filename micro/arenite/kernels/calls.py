@@ -1,15 +1,12 @@
-"""The work behind `predict`, `top` and `set_pixels`, and the check on a page that has been read.
+"""The work behind `predict`, `top` and `set_pixels`, and the check on a page that has been read."""
 
-A real number is a sign, a word `top` whose highest bit is set, and a `power`: top * 2**(power - 31).
-"""
-
-from arenite.kernels.caller import ARGUMENT, COUNT, RESULT, buffer_of, consume
+from arenite.kernels.caller import ARGUMENT, COUNT, RESULT, buffer_of
 from arenite.kernels.element_types import typed
+from arenite.kernels.float32 import INFINITY, MAGNITUDE, SIGN
 from arenite.kernels.lang import (
     Int8Ptr,
     Int16Ptr,
     Int32Ptr,
-    Record,
     Static,
     UInt8Ptr,
     UInt16Ptr,
@@ -18,149 +15,149 @@ from arenite.kernels.lang import (
     shift_right_unsigned,
     unrolled,
 )
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE, SIGN
+from arenite.kernels.reals import (
+    FLOAT32,
+    NOTHING,
+    Limits,
+    Number,
+    Scale,
+    float_bits,
+    float_key,
+    of_float,
+    rounded,
+    steps_of,
+    steps_of_short,
+)
 
-FLOAT32 = 0
-"""As a kind of element, beside those of `element_types`."""
-_SINGLE, _DOUBLE, _INT8, _UINT8, _INT16, _UINT16, _INT32 = range(7)
-"""An array's type, as `arenite.real` numbers them. The last is uint32."""
-_MOST_BYTES = 4096
-"""Of the caller's buffer in one step."""
-_NOTHING = -1000
-"""The power of zero."""
-
-
-class Scale(Record):
-    mantissa: int
-    """From 2**23 to 2**24."""
-    power: int
-    zero_point: int
-
-
-class Limits(Record):
-    """What an input holds without clipping: stored values, or for floats, `_key`s."""
-
-    low: int
-    high: int
+_SINGLE, _UNSIGNED, _SIGNED, _DOUBLE, _OBJECTS = range(5)
+"""What the caller's buffer holds, as `arenite.real` numbers them."""
+_ADDRESS, _FLOAT, _LIST, _TUPLE, _DEPTH, _ROOT, _STACK = range(7)
+"""The words of a buffer that stands for objects, as `arenite.lists` describes them."""
+_DEEPEST = 12
 
 
-def _rounded(top: int, power: int) -> tuple[int, int]:
-    """To a float32's 24 bits, with ties to even."""
-    top = (top + 0x7F + (top >> 8 & 1)) & -256
-    if top >= 0:
-        top, power = SIGN, power + 1
-    return top, power
+def _as_float(number: Number, limits: Limits, caller: Int32Ptr) -> int:
+    """Counts it, if the model will clip it."""
+    bits = float_bits(number)
+    if number.power < -126:
+        bits = number.sign & SIGN
+    if number.power > 127:
+        bits = MAGNITUDE if _is_nan(number, caller) else number.sign & SIGN | INFINITY
+    if float_key(bits) < limits.low or float_key(bits) > limits.high:
+        caller[RESULT] += 1
+    return bits
 
 
-def _float_bits(sign: int, top: int, power: int) -> int:
-    return (sign & SIGN) | (((power + 126) << 23) + shift_right_unsigned(top, 8))
+def _is_nan(number: Number, caller: Int32Ptr) -> int:
+    return number.power == (1024 if caller[ARGUMENT] & 15 == _DOUBLE else 128) and number.top != SIGN
 
 
-def _key(bits: int) -> int:
-    """An integer that compares as the float does, with both zeros equal."""
-    return SIGN - bits if bits < 0 else bits
-
-
-def _read_real(src: UInt8Ptr, source: int) -> tuple[int, int, int, UInt8Ptr]:
-    """The sign, top and power of an array's item, rounded to a float32; and the next item."""
-    if source == _SINGLE:
-        sign = Int32Ptr(src)[0]
-        top, power = sign << 8 | SIGN, (sign >> 23 & 0xFF) - 127
-        src += 4
+def _read_integer(src: UInt8Ptr, source: int, width: int) -> Number:
+    """Not normalised: `top` is its magnitude."""
+    if width == 1:
+        value = src[0] if source == _UNSIGNED else Int8Ptr(src)[0]
+    elif width == 2:
+        value = UInt16Ptr(src)[0] if source == _UNSIGNED else Int16Ptr(src)[0]
     else:
-        if source == _DOUBLE:
-            low, sign = Int32Ptr(src)[0], Int32Ptr(src)[1]
-            top = sign << 11 | shift_right_unsigned(low, 21) | SIGN | (low << 11 != 0)
-            power = (sign >> 20 & 0x7FF) - 1023
-            src += 8
-        else:
-            if source <= _UINT8:
-                sign = src[0] if source == _UINT8 else Int8Ptr(src)[0]
-                src += 1
-            elif source <= _UINT16:
-                sign = UInt16Ptr(src)[0] if source == _UINT16 else Int16Ptr(src)[0]
-                src += 2
-            else:
-                sign = Int32Ptr(src)[0]
-                src += 4
-            top, power = sign, 31
-            if source > _INT32:
-                sign = 0
-            if sign < 0:
-                top = -top
-            for step in unrolled(5):
-                if shift_right_unsigned(top, 32 - (16 >> step)) == 0:
-                    top, power = top << (16 >> step), power - (16 >> step)
-            if top == 0:
-                power = _NOTHING
-        if top << 24:
-            top, power = _rounded(top, power)
-    return sign, top, power, src
+        value = Int32Ptr(src)[0] >> (source >> 2)  # A small int is twice its value, and one.
+    sign = 0
+    if value < 0 and source != _UNSIGNED:
+        sign, value = value, -value
+    return Number(sign, value, 31)
 
 
-def _steps(top: int, shift: int, divisor: int, reciprocal: int) -> int:
-    """(top >> 8) * 2**(shift - 1) / divisor, rounded to a float32 and then to a whole number.
+def _normalised(number: Number) -> Number:
+    top, power = number.top, NOTHING
+    if top:
+        power = number.power
+        while shift_right_unsigned(top, 24) == 0:
+            top, power = top << 8, power - 8
+        while top > 0:
+            top, power = top << 1, power - 1
+    return Number(number.sign, top, power)
 
-    A short product falls a little below the quotient, and the remainder, which is exact, mends it.
+
+def _read_double(src: Int32Ptr) -> Number:
+    low, high = src[0], src[1]
+    top = high << 11 | shift_right_unsigned(low, 21) | SIGN | (low << 11 != 0)
+    return Number(high, top, (high >> 20 & 0x7FF) - 1023)
+
+
+def write_reals(caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, limits: Limits) -> None:
+    """Stores COUNT values. The argument is 256 * the first one's position + 16 * their width + their type.
+
+    The result is how many were clipped, or below zero after a NaN. Objects are MicroPython's own lists,
+    tuples, floats and small ints: the result is -1 if there is anything else, or another count of numbers.
     """
-    mantissa = shift_right_unsigned(top, 8)
-    halves = shift_right_unsigned(shift_right_unsigned(top, 16) * reciprocal, 31 - shift)
-    slack = divisor >> (24 - shift)
-    if mantissa < divisor:
-        slack >>= 1
-    rest = (mantissa << shift) - halves * divisor + slack
-    while rest >= divisor:
-        rest -= divisor
-        halves += 1
-    return (halves + 1) >> 1
-
-
-def quantised(sign: int, top: int, power: int, scale: Scale, reciprocal: int) -> int:
-    """Not clipped, though right only to 16 bits. `reciprocal` is 2**39 // scale.mantissa."""
-    shift = power - (scale.power - 1)
-    steps = 1 << 17 if shift > 0 else 0
-    if is_below(shift, 18):
-        steps = _steps(top, shift, scale.mantissa, reciprocal)
-    return scale.zero_point - steps if sign < 0 else scale.zero_point + steps
-
-
-def write_reals(
-    caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, reciprocal: int, limits: Limits, again: int
-) -> int:
-    """Stores an array's items. The argument is 8 times the first one's position, plus the array's type.
-
-    The result is how many were clipped, or -1 at a NaN.
-    """
-    source = caller[ARGUMENT] & 7
-    count = min(caller[COUNT], _MOST_BYTES)
+    width = abs(kind) if kind != FLOAT32 else 4
+    source, step = caller[ARGUMENT] & 15, caller[ARGUMENT] >> 4 & 15
+    dst += (caller[ARGUMENT] >> 8) * width
+    end = dst + caller[COUNT] * width
     src = buffer_of(caller)
-    end = src + count
-    consume(caller, count)
-    while src != end:
-        sign, top, power, after = _read_real(src, source)
-        src = after
-        if kind == FLOAT32:
-            value = _float_bits(sign, top, power)
-            if power < -126:
-                value = sign & SIGN
-            if power > 127 and (top == SIGN or (source == _DOUBLE and power < 1024)):
-                value = sign & SIGN | INFINITY
-            elif power > 127:
-                value = MAGNITUDE
-            if _key(value) < limits.low or _key(value) > limits.high:
-                caller[RESULT] += 1
-        else:
-            value = quantised(sign, top, power, scale, reciprocal)
-            if is_below(limits.high - limits.low, value - limits.low):
-                if top != SIGN and power == (1024 if source else 128):
+    walk = Int32Ptr(src)
+    while dst != end:
+        reading = source
+        if source == _OBJECTS:
+            while True:
+                depth = walk[_DEPTH]
+                if depth < 0:
                     caller[RESULT] = -1
-                    return 0
+                    return
+                level = walk + _STACK + depth
+                item, left = level[0], level[1] - 1
+                level[0], level[1] = item + 4, left
+                if left == 0:
+                    depth -= 2
+                    walk[_DEPTH] = depth
+                memory = UInt8Ptr(walk) - walk[_ADDRESS]
+                src = memory + item
+                item = Int32Ptr(src)[0]
+                if item & 1:
+                    break
+                found = Int32Ptr(memory + item)
+                kind_of = 0 if item & 2 else found[0]
+                if kind_of == walk[_FLOAT]:
+                    src, reading = UInt8Ptr(found + 1), _SINGLE
+                    break
+                if kind_of == walk[_LIST]:
+                    item, left = found[3], found[2]
+                elif kind_of == walk[_TUPLE]:
+                    item, left = item + 8, found[1]
+                else:
+                    depth = _DEEPEST
+                if depth >= _DEEPEST or left == 0:
+                    caller[RESULT] = -1
+                    return
+                walk[_DEPTH] = depth + 2
+                level = walk + (_STACK + 2) + depth
+                level[0], level[1] = item, left
+        steps = -1
+        if reading == _SINGLE:
+            number = of_float(Int32Ptr(src)[0])
+        else:
+            if reading == _DOUBLE:
+                number = _read_double(Int32Ptr(src))
+            else:
+                number = _read_integer(src, reading, step)
+                if kind != FLOAT32:
+                    steps = steps_of_short(number.top, scale)
+                if steps < 0:
+                    number = _normalised(number)
+            if steps < 0:
+                number = rounded(number)
+        if kind == FLOAT32:
+            Int32Ptr(dst)[0] = _as_float(number, limits, caller)
+        else:
+            if steps < 0:
+                steps = steps_of(number, scale)
+            value = scale.zero_point - steps if number.sign < 0 else scale.zero_point + steps
+            if is_below(limits.high - limits.low, value - limits.low):
                 value = limits.low if value < limits.low else limits.high
-                caller[RESULT] += 1
-        position = caller[ARGUMENT]
-        typed(dst, kind)[position >> 3] = value
-        caller[ARGUMENT] = position + 8
-    return again if caller[COUNT] else 0
+                caller[RESULT] = -(1 << 29) if _is_nan(number, caller) else caller[RESULT] + 1
+            typed(dst, kind)[0] = value
+        src, dst = src + step, dst + width
+    if source == _OBJECTS and walk[_DEPTH] >= 0:
+        caller[RESULT] = -1
 
 
 def read_reals(caller: Int32Ptr, src: UInt8Ptr, kind: Static, scale: Scale) -> None:
@@ -176,14 +173,13 @@ def read_reals(caller: Int32Ptr, src: UInt8Ptr, kind: Static, scale: Scale) -> N
             top = (steps * (scale.mantissa >> 8) + (low >> 8)) | (low << 24 != 0)
             if top >= 0:
                 top, power = top << 1, power - 1
-            top, power = _rounded(top, power)
-            bits = _float_bits(bits, top, power)
+            bits = float_bits(rounded(Number(bits, top, power)))
         dst[i] = bits
 
 
 def _score(src: UInt8Ptr, kind: int, position: int) -> int:
     value = typed(src, kind)[position]
-    return _key(value) if kind == FLOAT32 else value
+    return float_key(value) if kind == FLOAT32 else value
 
 
 def rank(caller: Int32Ptr, src: UInt8Ptr, kind: Static, count: int) -> None:

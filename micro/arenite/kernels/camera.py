@@ -73,10 +73,10 @@ def _pixel(row: UInt8Ptr, at: int, frame: Frame, channels: int, offset: int) -> 
     """One value or three, with `offset` added."""
     if frame.format == GREY or (frame.format == YUV422 and channels == 1):
         return [row[at] + offset]
-    red, green, blue = _colours(row, at, frame)
+    rgb = _colours(row, at, frame)
     if channels == 3:
-        return [red + offset, green + offset, blue + offset]
-    return [(((306 * red + 601 * green + 117 * blue) >> 9) + (2 * offset + 1)) >> 1]
+        return [rgb[0] + offset, rgb[1] + offset, rgb[2] + offset]
+    return [(((306 * rgb[0] + 601 * rgb[1] + 117 * rgb[2]) >> 9) + (2 * offset + 1)) >> 1]
 
 
 def _store(dst: UInt8Ptr, picture: Picture, channel: int, value: int) -> None:

@@ -2,11 +2,11 @@
 
 from arenite.kernels.basic import copy_bytes
 from arenite.kernels.caller import COUNT, RESULT, buffer_of, consume
-from arenite.kernels.calls import FLOAT32, Limits, Scale, quantised
 from arenite.kernels.element_types import typed
 from arenite.kernels.fixed_point import clamp
+from arenite.kernels.float32 import INFINITY, MAGNITUDE, QUIET, SIGN, Real, add, multiply, pack, unpack
 from arenite.kernels.lang import Int32Ptr, Record, Static, UInt8Ptr, shift_right_unsigned, unrolled
-from arenite.kernels.soft_float import INFINITY, MAGNITUDE, QUIET, SIGN, add, multiply, pack, unpack
+from arenite.kernels.reals import FLOAT32, Limits, Scale, of_float, steps_of
 
 _OLDEST, _TAKEN = range(2)
 """The words of `progress`: a position in the ring, and the readings that count towards the next inference."""
@@ -29,7 +29,6 @@ class Window(Record):
     size: int
     """In values."""
     scale: Scale
-    reciprocal: int
     limits: Limits
 
 
@@ -44,8 +43,8 @@ def _count(src: UInt8Ptr, reading: Reading) -> int:
     size = abs(value)
     if reading.width == 4:
         # The least int32 has a magnitude that `pack` cannot take.
-        return pack((shift_right_unsigned(size, size < 0), size < 0)) | (value & SIGN)
-    return pack((size, 0)) | (value & SIGN)
+        return pack(Real(shift_right_unsigned(size, size < 0), size < 0)) | (value & SIGN)
+    return pack(Real(size, 0)) | (value & SIGN)
 
 
 def _real(bits: int, factors: Int32Ptr, reading: Reading) -> int:
@@ -66,7 +65,8 @@ def _real(bits: int, factors: Int32Ptr, reading: Reading) -> int:
 def _stored(bits: int, window: Window) -> int:
     if window.kind == FLOAT32:
         return bits
-    value = quantised(bits, bits << 8 | SIGN, (bits >> 23 & 0xFF) - 127, window.scale, window.reciprocal)
+    steps = steps_of(of_float(bits), window.scale)
+    value = window.scale.zero_point + (-steps if bits < 0 else steps)
     return (
         window.scale.zero_point
         if bits == INFINITY | QUIET

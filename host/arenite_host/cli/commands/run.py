@@ -13,6 +13,7 @@ from arenite_host.cli.reports import measured
 from arenite_host.cli.terminal import print_json, say, table
 from arenite_host.errors import UsageError
 from arenite_host.oracles.accuracy import class_names, predicted_classes, real_values
+from arenite_host.pipelines.boxes.stage import Box, Boxes
 from arenite_host.wording import counted, some
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def main(arguments: Namespace) -> None:
     samples = samples_of(arguments, model)
     writable(arguments.output)
     if arguments.output and Path(arguments.output).resolve() in (
-        Path(each).resolve() for each in (arguments.model, *(arguments.inputs or ()))
+        Path(each).resolve()
+        for each in (arguments.model, model.network or model.path, *(arguments.inputs or ()))
     ):
         raise UsageError(
             f"{arguments.output} is also read by this run, and would be lost. Give -o another name."
@@ -38,7 +40,9 @@ def main(arguments: Namespace) -> None:
     if arguments.output:
         result.save(arguments.output)
     if arguments.json:
-        printed = {} if arguments.output else {"outputs": result.outputs}
+        printed: dict[str, object] = {} if arguments.output else {"outputs": result.outputs}
+        if (boxes := _boxes(model, result)) is not None:
+            printed["boxes"] = [[box._asdict() for box in each] for each in boxes]
         print_json(
             measured(result), printed, samples=len(samples), notes=samples.notes, warnings=samples.warnings
         )
@@ -48,9 +52,25 @@ def main(arguments: Namespace) -> None:
         _report(model, samples, result)
 
 
+def _boxes(model: ModelFile, result: Run) -> list[list[Box]] | None:
+    """For each sample, if its pipeline finds boxes."""
+    for stage in model.stages:
+        if isinstance(stage, Boxes):
+            return [stage.reference(outputs, model.labels) for outputs in zip(*result.outputs, strict=True)]
+    return None
+
+
 def _report(model: ModelFile, samples: Samples, result: Run) -> None:
     """The class where there are labels; otherwise the outputs, dequantised."""
     names = samples.names or list(map(str, range(len(samples))))
+    if (boxes := _boxes(model, result)) is not None:
+        found = [
+            (name, *((box.label, f"{box.score:.3g}", *box[2:]) if box else ("(nothing)", *[""] * 5)))
+            for name, each in zip(names, boxes, strict=True)
+            for box in each or [None]  # type: ignore[list-item]
+        ]
+        table(["sample", "class", ">score", ">left", ">top", ">width", ">height"], found)
+        return
     if model.labels:
         classes, scores = (
             predicted_classes(model, result.outputs),

@@ -5,6 +5,7 @@ import numpy as np
 from arenite_host.graph.graph import Array
 from arenite_host.pipelines.camera.settings import Axis, Settings
 
+_WORDS = {"rgb565": ">u2", "rgb565le": "<u2"}
 _LUMA = np.array([306, 601, 117]) / 1024
 """BT.601's weights, to ten bits."""
 _FROM_YUV = np.array([[256, 0, 359], [256, -88, -183], [256, 453, 0]]) / 256
@@ -32,7 +33,7 @@ def encoded(rgb: Array, format: str) -> bytes:
         )
     red, green, blue = np.moveaxis(rgb.astype(np.int64), -1, 0)
     words = red >> 3 << 11 | green >> 2 << 5 | blue >> 3
-    return bytes(words.astype(">u2" if format == "rgb565" else "<u2").tobytes())
+    return bytes(words.astype(_WORDS[format]).tobytes())
 
 
 def decoded(data: bytes, settings: Settings) -> Array:
@@ -44,7 +45,7 @@ def decoded(data: bytes, settings: Settings) -> Array:
         u, v = (values[:, first::2, 1].repeat(2, axis=1) - 128 for first in (0, 1))
         values = _rounded(np.stack([values[..., 0], u, v], 2) @ _FROM_YUV.T).clip(0, 255)
     elif settings.format != "rgb888":
-        words = values @ ([256, 1] if settings.format == "rgb565" else [1, 256])
+        words = np.frombuffer(data, _WORDS[settings.format]).astype(np.int64).reshape(values.shape[:2])
         red, green, blue = words >> 11, words >> 5 & 63, words & 31
         values = np.stack([red << 3 | red >> 2, green << 2 | green >> 4, blue << 3 | blue >> 2], 2)
     return values if settings.channels == 3 else _rounded(values @ _LUMA)[..., None]
@@ -55,7 +56,7 @@ def _resized(values: Array, axis: Axis, bits: int | None) -> Array:
     values = values[axis.taken.start : axis.taken.stop]
     centres = (np.arange(len(axis.filled)) + 0.5) * len(values) / len(axis.filled)
     if bits is None:
-        return values[centres.astype(int)]
+        return np.asarray(values[centres.astype(int)])
     places = _rounded((centres - 0.5).clip(0, len(values) - 1) * 2**bits) / 2**bits
     before, after = values[np.floor(places).astype(int)], values[np.ceil(places).astype(int)]
     return np.asarray(before + (after - before) * (places % 1)[:, None, None])

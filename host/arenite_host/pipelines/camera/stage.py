@@ -152,7 +152,7 @@ class Camera(Source):
             overrun = ctx.fault(
                 f"feed was given {{}} bytes past the end of a frame of {self.height} rows: end a piece there"
             )
-            ctx.call(camera.check_rows, caller=CALLER, progress=progress, frame=frame, **overrun)
+            ctx.call(camera.check_rows, 0, caller=CALLER, progress=progress, frame=frame, **overrun)
             ctx.add(again := Label())
             across, down = settings.across, settings.down
             if len(across.filled) * len(down.filled) < across.size * down.size:

@@ -1,0 +1,132 @@
+"""What a program's calls cost beside `invoke()`, in instructions on the emulated m0, with their budgets."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+
+from arenite_host.boards.connect import open_board
+from arenite_host.compiler.calls import RealNumbers
+from arenite_host.compiler.compile import compile_model
+from arenite_host.compiler.extension import Extension, extended
+from arenite_host.graph.files import load_model
+from arenite_host.graph.graph import Graph, Operator, Quantisation, Shape, Tensor
+from arenite_host.pipelines.camera import Camera
+from arenite_host.pipelines.sensor import Sensor
+from arenite_host.pipelines.stage import Section
+from benchmarks.measure import AMPLE_HEAP, CORES, Table, graph_of
+
+_EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+_PRELUDE = """
+import gc, time
+from array import array
+from arenite import Model
+model = Model("net")
+def timed(action):
+    action()
+    gc.collect()
+    start = time.ticks_us()
+    action()
+    return 1000 * time.ticks_diff(time.ticks_us(), start)
+def cost(action):
+    return timed(action) - timed(lambda: 0)
+def noise(size):
+    block = bytes(i * i * 7 >> 3 & 255 for i in range(251))
+    return (block * (size // 251 + 1))[:size]
+def nested(values, shape):
+    for size in reversed(shape[1:]):
+        values = [values[at : at + size] for at in range(0, len(values), size)]
+    return values
+"""
+_PREDICT = """
+data = noise(len(model.input(0)))
+steps = [(step - 128 - model.input_zero_point[0]) * model.input_scale[0] for step in range(256)]
+flat = [steps[each] for each in data]
+costs = []
+for values in (flat, nested(flat, model.input_shape[0]), array("f", flat), array("h", list(data)), data):
+    whole = cost(lambda: model.predict(values))
+    model.invoke = lambda: 0
+    costs.append(cost(lambda: model.predict(values)))
+    del model.invoke
+print([whole - costs[-1]] + costs)
+"""
+
+
+def _measured(graph: Graph, extension: Extension, script: str) -> list[int]:
+    with open_board("qemu:m0", heap=2 * AMPLE_HEAP) as board:
+        model = compile_model(extended(graph, extension), CORES["m0"], weights="paged")
+        board.install(model, "net")  # type: ignore[attr-defined]
+        return list(json.loads(board.execute(_PRELUDE + script, timeout=600)))  # type: ignore[attr-defined]
+
+
+def _passing_on(shape: Shape) -> Graph:
+    x, y = (Tensor(name, np.dtype(np.int8), shape, Quantisation((1.0,), (-128,))) for name in "xy")
+    return Graph([x], [y], [Operator("RELU", [x], [y])])
+
+
+def predict() -> Table:
+    """Each figure is what `predict` takes on top of `invoke`."""
+    rows: Table = [
+        [
+            "model",
+            "invoke",
+            "flat list",
+            "nested list",
+            "budget",
+            "array of floats",
+            "of int16",
+            "bytes",
+            "budget",
+        ]
+    ]
+    graphs = {name: load_model(_EXAMPLES / name / f"{name}.tflite") for name in ("digits", "gestures")}
+    for name, graph in (
+        graphs | {name: graph_of(name) for name in ("hello_world_int8", "kws_int8", "ad01_int8", "vww_int8")}
+    ).items():
+        invoke, flat, nested, floats, shorts, data = _measured(graph, RealNumbers(), _PREDICT)
+        fixed, count = 30_000 + 650 * graph.outputs[0].size, graph.inputs[0].size
+        rows.append(
+            [name, invoke, flat, nested, fixed + 350 * count, floats, shorts, data, fixed + 100 * count]
+        )
+    return rows
+
+
+def calls() -> Table:
+    rows: Table = [["call", "instructions", "budget"]]
+    for size in (10, 1000):
+        script = f"model.predict(noise({size}))\nprint([cost(lambda: model.top(k)) for k in (1, 5)])"
+        for k, cost in zip((1, 5), _measured(_passing_on((1, size)), RealNumbers(), script), strict=True):
+            rows.append([f"top({k}) of {size:,}", cost, 30 * size + 10_000 * (k + 1)])
+    for size in (64, 9216):
+        views = f"(noise({size}), memoryview(noise({size + 1}))[1:])"
+        script = f"print([cost(lambda: model.set_pixels(0, each)) for each in {views}])"
+        costs = _measured(_passing_on((1, size)), RealNumbers(), script)
+        for name, cost in zip(("", ", misaligned"), costs, strict=True):
+            rows.append([f"set_pixels of {size:,} bytes{name}", cost, 4 * size + 5000])
+    graph = _passing_on((1, 48, 3))
+    sensor = Sensor.read(Section({"scale": 1e-4, "every": 24}, ""), graph, None)
+    script = "print([cost(lambda: model.feed(each)) for each in (noise(6), noise(6 * 24))])"
+    for name, cost in zip(("one reading", "24 readings"), _measured(graph, sensor, script), strict=True):
+        rows.append([f"feed of {name} of three int16 channels", cost, ""])
+    return rows
+
+
+def camera() -> Table:
+    """For each pixel of a 96x96 input, from a 320x240 frame that is fed whole."""
+    kinds = [(resize, channels) for resize in ("nearest", "bilinear") for channels in (1, 3)]
+    rows: Table = [
+        ["format", *(f"{resize}, {'colour' if channels > 1 else 'grey'}" for resize, channels in kinds)]
+    ]
+    for format in ("rgb565", "rgb888", "yuv422", "grey"):
+        costs = []
+        for resize, channels in kinds:
+            graph = _passing_on((1, 96, 96, channels))
+            keys = {"width": 320, "height": 240, "format": format, "resize": resize}
+            stage = Camera.read(Section(keys, ""), graph, None)
+            (cost,) = _measured(
+                graph, stage, f"frame = noise({stage.period})\nprint([cost(lambda: model.feed(frame))])"
+            )
+            costs.append(math.ceil(cost / 96**2))
+        rows.append([format, *costs])
+    return rows
