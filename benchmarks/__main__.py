@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cycles, esp32, learning, link, memory, small_operators, speed
+from benchmarks import calls, cycles, esp32, learning, link, memory, small_operators, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
@@ -11,6 +11,9 @@ TABLES = {
     "esp-nn": esp32.against_esp_nn,
     "helium": cycles.helium,
     "pico": cycles.on_a_pico,
+    "predict": calls.predict,
+    "calls": calls.calls,
+    "camera": calls.camera,
     "models": speed.every_model,
     "small-operators": small_operators.small_operators,
     "viper": speed.viper,

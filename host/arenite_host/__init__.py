@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from arenite_host.api.exporting import compile_folder
     from arenite_host.api.flashing import flash, remove
     from arenite_host.api.packing import pack
+    from arenite_host.api.pictures import save_picture
     from arenite_host.api.plot import plot
     from arenite_host.api.running import run
     from arenite_host.api.simulating import simulate
@@ -60,6 +61,7 @@ _HOMES = {
     "remove": "api.flashing",
     "run": "api.running",
     "run_suite": "harness.suites.runner",
+    "save_picture": "api.pictures",
     "simulate": "api.simulating",
     "write_junit": "harness.suites.junit",
 }
@@ -96,6 +98,7 @@ __all__ = [
     "remove",
     "run",
     "run_suite",
+    "save_picture",
     "simulate",
     "write_junit",
 ]

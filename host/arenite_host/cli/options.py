@@ -25,7 +25,9 @@ def level(text: str) -> bool:
 
 
 def model(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a .tflite or .circle file, or a C array of one")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a .tflite or .circle file, a C array of one, or a pipeline's .toml"
+    )
     edges_and_labels(parser)
 
 

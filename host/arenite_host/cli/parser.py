@@ -88,13 +88,21 @@ def _flash(parser: ArgumentParser) -> None:
     options.reserve(parser)
 
 
+def _picture(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--save-picture", metavar="FILE", help="draw what the network is given, as PNG or SVG"
+    )
+
+
 def _run(parser: ArgumentParser) -> None:
     _on_a_board(parser)
+    _picture(parser)
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="save the outputs, rather than print them")
 
 
 def _diff(parser: ArgumentParser) -> None:
     _on_a_board(parser)
+    _picture(parser)
     add = parser.add_argument
     add("--float", metavar="MODEL", help="also run the float model that it was made from")
     add(
