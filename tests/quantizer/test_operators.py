@@ -3,18 +3,14 @@
 import numpy as np
 import pytest
 
-from arenite_host.oracles.outside import run_oracle
 from arenite_host.quantizer import kinds
-from arenite_host.quantizer.judging import as_real, stored_inputs
-from arenite_host.reference import Reference
-from tests.support.float_models import real, recipe_for, trials_of, weights
+from tests.support.float_models import assert_near_and_exact, real, recipe_for, trials_of, weights
 from tests.support.models import constant, graph_of, operator, single, tensor
 
 RNG = np.random.default_rng(0)
 SHAPE = (1, 4, 4, 4)
 WINDOW = {"padding": "SAME", "stride_h": 1, "stride_w": 1}
 POOL = WINDOW | {"filter_height": 2, "filter_width": 2}
-NOT_IN_TFLITE_MICRO = ("GELU", "TILE", "ARG_MIN")
 
 
 def case(kind, *others, shape=SHAPE, dtype="float32", **options):
@@ -93,19 +89,7 @@ CASES = [
 ]
 
 
-def assert_near_and_exact(trials, recipe, tolerance):
-    graph = trials.model(recipe)
-    assert graph, trials.refusals
-    rows, reference = stored_inputs(graph, trials.samples), Reference(graph)
-    ours = [reference.run(row) for row in rows]
-    for at, (each, exact) in enumerate(zip(graph.outputs, trials.exact, strict=True)):
-        error = as_real(each, np.stack([outputs[at] for outputs in ours])) - exact
-        assert np.sqrt(np.mean(error**2)) < tolerance * np.ptp(exact)
-    if not any(op.kind in NOT_IN_TFLITE_MICRO for op in graph.operators):
-        np.testing.assert_equal([run.outputs for run in run_oracle("tflm", graph, rows)], ours)
-
-
-@pytest.mark.parametrize("dtype", ["int8", "int16"])
+@pytest.mark.parametrize("dtype", [pytest.param("int8", marks=pytest.mark.full), "int16"])
 @pytest.mark.parametrize("graph", CASES, ids=lambda graph: graph.operators[0].kind)
 def test_an_operator(graph, dtype):
     kind, rng = graph.operators[0].kind, np.random.default_rng(1)

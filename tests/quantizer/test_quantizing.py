@@ -42,6 +42,7 @@ def test_the_reported_error_is_that_of_the_written_model(tmp_path):
     assert largest < 4 * output.scale
 
 
+@pytest.mark.full
 def test_a_large_model_is_written_as_tflite_micro_reads_it(tmp_path):
     rng = np.random.default_rng(0)
     weights = constant(rng.normal(size=(600, 500)), "float32")
@@ -77,6 +78,7 @@ def test_a_model_that_would_not_run_is_not_written(tmp_path):
     assert not (tmp_path / "int8.tflite").exists()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "samples"),
     [

@@ -3,9 +3,14 @@
 import numpy as np
 
 from arenite_host import Samples
+from arenite_host.oracles.outside import run_oracle
 from arenite_host.quantizer.forecast import flat_form
+from arenite_host.quantizer.judging import as_real, stored_inputs
 from arenite_host.quantizer.trials import Recipe, Trials
+from arenite_host.reference import Reference
 from tests.support.models import constant, graph_of, operator, tensor
+
+NOT_IN_TFLITE_MICRO = ("GELU", "TILE")
 
 
 def real(*shape, **keywords):
@@ -52,3 +57,16 @@ def trials_of(graph, *inputs, is_sequence=True):
 def recipe_for(trials, dtype, rescales=False):
     recipe = Recipe(rescales, "useful")
     return trials.widened(recipe) if dtype == "int16" else recipe
+
+
+def assert_near_and_exact(trials, recipe, tolerance):
+    graph = trials.model(recipe)
+    assert graph, trials.refusals
+    rows, reference = stored_inputs(graph, trials.samples), Reference(graph)
+    ours = [reference.run(row) for row in rows]
+    for at, (each, exact) in enumerate(zip(graph.outputs, trials.exact, strict=True)):
+        error = as_real(each, np.stack([outputs[at] for outputs in ours])) - exact
+        assert np.sqrt(np.mean(error**2)) < tolerance * np.ptp(exact)
+    if not any(op.kind in NOT_IN_TFLITE_MICRO for op in graph.operators):
+        np.testing.assert_equal([run.outputs for run in run_oracle("tflm", graph, rows)], ours)
+    return graph

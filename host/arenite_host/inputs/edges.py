@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from arenite_host.errors import ModelError
-from arenite_host.graph.graph import Graph, Operator, Tensor
+from arenite_host.graph.graph import Array, Graph, Operator, Tensor
+from arenite_host.ops.arithmetic import limits
 
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 
@@ -30,6 +31,31 @@ def quantised_core(graph: Graph, tensor: Tensor) -> Tensor:
     """What a float input is quantised to on its way in; otherwise the input itself."""
     entry = _entry(graph, tensor) if tensor.is_float else None
     return entry.output if entry and entry.output.dtype.kind in "iu" and entry.output.scale > 0 else tensor
+
+
+def quantised_span(graph: Graph, tensor: Tensor) -> tuple[Array, Array] | None:
+    """Where a float input is scaled by constants and then quantised, each value's two ends."""
+    slope, offset = np.ones(tensor.shape), np.zeros(tensor.shape)
+    readers = graph.readers()
+    while tensor.is_float and len(readers[tensor]) == 1 and len((op := readers[tensor][0]).outputs) == 1:
+        other = next((each.value for each in op.present_inputs if each.is_constant), None)
+        if op.output.size != tensor.size:
+            break
+        slope, offset = slope.reshape(op.output.shape), offset.reshape(op.output.shape)
+        if op.kind == "QUANTIZE" and slope.all():
+            low, high = ((end - op.output.zero_point) * op.output.scale for end in limits(op.output.dtype))
+            return (low - offset) / slope, (high - offset) / slope
+        if other is not None and op.kind in ("ADD", "SUB"):
+            offset = offset + other if op.kind == "ADD" else offset - other
+            if op.kind == "SUB" and op.input(0).is_constant:
+                slope, offset = -slope, -offset
+        elif other is not None and (op.kind == "MUL" or (op.kind == "DIV" and op.input(1).is_constant)):
+            factor = other if op.kind == "MUL" else 1 / other
+            slope, offset = slope * factor, offset * factor
+        elif op.kind not in ("RESHAPE", "SQUEEZE", "EXPAND_DIMS"):
+            break
+        tensor = op.output
+    return None
 
 
 def strip_float_inputs(graph: Graph) -> Graph:

@@ -53,7 +53,7 @@ class ModelFile:
 def load_model(
     path: PathName, *, io: Edges = "keep", labels: PathName | Sequence[str] | None = None
 ) -> ModelFile:
-    """Read a .tflite, a .circle, a C array of either, or a pipeline. `labels` is the names, or their file."""
+    """Read a .tflite, a .circle, a C array of either, or a pipeline. `labels` is names, or their file."""
     if io not in ("keep", "int8"):
         raise UsageError(f"io is {io!r}; it must be 'keep' or 'int8'.")
     path = Path(path)

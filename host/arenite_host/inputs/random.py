@@ -4,7 +4,7 @@ import numpy as np
 
 from arenite_host.errors import UsageError
 from arenite_host.graph.graph import Array, Graph, Tensor
-from arenite_host.inputs.edges import quantised_core
+from arenite_host.inputs.edges import quantised_core, quantised_span
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.inputs.samples import Samples
 from arenite_host.inputs.text import MAX_FILE_BYTES
@@ -38,6 +38,9 @@ def _draw(graph: Graph, tensor: Tensor, count: int, generator: np.random.Generat
         return generator.random(shape) < 0.5
     if not core.scale and (allowed := _index_range(graph, tensor)):
         return generator.integers(*allowed, shape, endpoint=True).astype(tensor.dtype)
+    if core.is_float and (span := quantised_span(graph, tensor)):
+        first, last = (each.reshape(tensor.shape) for each in span)
+        return np.asarray(first + generator.random(shape) * (last - first), tensor.dtype)
     if core.is_float:
         return (generator.standard_normal(shape) * 10).astype(tensor.dtype)
     low, high = np.iinfo(core.dtype).min, np.iinfo(core.dtype).max

@@ -93,7 +93,8 @@ def _counts(table: Array, sensor: Sensor, values: Values | None, origin: object,
         limits = np.iinfo(sensor.dtype)
         if not (is_whole and np.all((limits.min <= table) & (table <= limits.max))):
             raise InputError(
-                f"{origin} gives counts from {table.min():g} to {table.max():g}, but {sensor.dtype.name} holds "
+                f"{origin} gives counts from {table.min():g} to {table.max():g}, but "
+                f"{sensor.dtype.name} holds "
                 f"whole numbers from {limits.min} to {limits.max}. Check the pipeline's format and scale."
             )
     return table

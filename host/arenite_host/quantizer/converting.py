@@ -130,7 +130,9 @@ class _Converter:
             self.copy(op)
         elif op.kind == "QUANTIZE":
             self.emit(op, [self.current(op.input(0))], None)
-        elif op.kind in kinds.WEIGHTED:
+        elif op.kind in kinds.WEIGHTED and all(
+            each is None or each.is_constant for each in op.inputs[kinds.WEIGHTED[op.kind].bias :]
+        ):
             self.weighted(op, dtype)
         elif op.kind == kinds.LSTM:
             self.lstm(op, dtype)

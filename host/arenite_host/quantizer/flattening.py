@@ -21,6 +21,7 @@ from arenite_host.quantizer import kinds
 from arenite_host.quantizer.editing import reshaping, without_dead
 from arenite_host.quantizer.sequences import Sequences
 from arenite_host.quantizer.substitutes import substitute
+from arenite_host.quantizer.variables import frozen
 from arenite_host.reference import State, evaluate
 
 _HYBRID = (*kinds.WITH_WEIGHTS, "EMBEDDING_LOOKUP")
@@ -28,7 +29,7 @@ _NEVER_FOLDED = (*_HYBRID, "VAR_HANDLE", "CALL_ONCE", "IF", "QUANTIZE")
 
 
 def flatten(graph: Graph) -> Graph:
-    flat = _Flattener().graph(graph)
+    flat = _Flattener().graph(frozen(graph))
     check_workload(flat)
     if sorted(each.index for each in flat.tensors) != list(range(len(flat.tensors))):
         for index, tensor in enumerate(flat.tensors):

@@ -1,9 +1,11 @@
 """Plain int8, by Google's ai-edge-quantizer, for the graphs that it can do whole."""
 
 import contextlib
-import io
+import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model
 from arenite_host.quantizer.ranges import Ranges
 
+_STDERR = 2
 _KINDS = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
     *("AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "SUM", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
@@ -44,13 +47,8 @@ def plain_int8(graph: Graph, ranges: Ranges) -> Graph | None:
         if tensor.name in ranges
     }
     data = write_model(replace(graph, input_keys=(), output_keys=()))
-    # It takes seconds to import, and prints a report of its own.
-    unread = io.StringIO()
-    with (
-        contextlib.redirect_stdout(unread),
-        contextlib.redirect_stderr(unread),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with _silenced():
+        # It takes seconds to import.
         from ai_edge_quantizer import qtyping, quantizer, recipe
 
         try:
@@ -63,6 +61,24 @@ def plain_int8(graph: Graph, ranges: Ranges) -> Graph | None:
         except (ValueError, RuntimeError, LookupError, TypeError):
             return None
     return replace(result, input_keys=graph.input_keys, output_keys=graph.output_keys)
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """The quantizer prints a report of its own, and LiteRT, inside it, logs straight to the descriptor."""
+    with (
+        Path(os.devnull).open("w") as unread,
+        contextlib.redirect_stdout(unread),
+        contextlib.redirect_stderr(unread),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        kept = os.dup(_STDERR)
+        os.dup2(unread.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(kept, _STDERR)
+            os.close(kept)
 
 
 def _is_within_reach(graph: Graph) -> bool:

@@ -6,6 +6,8 @@ import numpy as np
 
 from arenite_host.graph.graph import Operator, Tensor
 from arenite_host.quantizer.editing import constant, like, operator, reshaping
+from arenite_host.quantizer.kinds import RNNS
+from arenite_host.quantizer.simple_rnn import rnn_steps
 
 _CLAMPS = {"RELU_0_TO_1": (0, 1), "RELU_N1_TO_1": (-1, 1)}
 _ROOTS = {0.5: "SQRT", -0.5: "RSQRT"}
@@ -20,6 +22,8 @@ def substitute(op: Operator) -> list[Operator]:
     def made(kind: str, *inputs: Tensor, result: Tensor = y) -> Operator:
         return operator(kind, [*inputs], result, index=op.index)
 
+    if op.kind in RNNS:
+        return rnn_steps(op)
     if op.kind == "NEG":
         return [made("MUL", x, constant(f"{y.name}/factor", -1))]
     if op.kind == "DIV" and value is not None and value.all():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import arenite_host as api
 from arenite_host.cli.arguments import samples_of, writable
 from arenite_host.cli.meter import meter
-from arenite_host.cli.terminal import print_json, say, table, warn
+from arenite_host.cli.terminal import note, print_json, say, table, warn
 from arenite_host.wording import counted, some
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ def main(arguments: Namespace) -> int:
     with meter():
         result = api.quantize(model, samples, arguments.output, precision=arguments.precision, test=test)
     warn(result.warnings)
+    if model.graph.keeps_state and not arguments.reset:
+        note(
+            "The model keeps state from sample to sample. For unrelated ones, use --reset and model.reset()."
+        )
     if arguments.json:
         print_json(result)
     else:
