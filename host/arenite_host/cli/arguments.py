@@ -22,7 +22,7 @@ def runnable_model_of(arguments: Namespace) -> api.ModelFile:
 
 
 def build_of(arguments: Namespace) -> api.Build:
-    return api.Build(arguments.target, arguments.weights, arguments.ram, arguments.cores)
+    return api.Build(arguments.target, arguments.weights, arguments.ram, arguments.cores, arguments.learn)
 
 
 def samples_of(arguments: Namespace, model: api.ModelFile, default_count: int | None = None) -> api.Samples:
