@@ -47,6 +47,11 @@ def samples_of(arguments: Namespace, model: api.ModelFile, default_count: int | 
         samples = api.random_samples(model, count, seed=arguments.seed, reset=arguments.reset)
     note("\n  ".join([f"Inputs: {counted(len(samples), 'sample')}", *samples.notes]))
     warn(samples.warnings)
+    if picture := getattr(arguments, "save_picture", None):
+        if Path(picture).resolve() in (Path(each).resolve() for each in arguments.inputs or ()):
+            raise UsageError(f"{picture} is one of the samples, and would be lost. Draw to another name.")
+        writable(picture)
+        api.save_picture(model, samples, picture)
     return samples
 
 
