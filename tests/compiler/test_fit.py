@@ -2,6 +2,7 @@ import pytest
 
 from arenite_host.compiler import compile as compiler
 from arenite_host.compiler.fit import compile_to_fit
+from arenite_host.errors import ModelError
 from arenite_host.program.target import TARGETS
 from tests.support.networks import Network
 
@@ -36,6 +37,13 @@ def test_a_second_compile_comes_from_the_cache_unless_the_model_changed(graph, m
     graph.operators[-1].input(1).data[0, 0] ^= 1
     with pytest.raises(pytest.fail.Exception):
         compile_to_fit(graph, M0, free_heap=None, largest_block=None)
+
+
+def test_that_a_model_does_not_fit_is_cached_too(graph, monkeypatch):
+    for _ in range(2):
+        with pytest.raises(ModelError, match="does not fit"):
+            compile_to_fit(graph, M0, free_heap=12_000, largest_block=None)
+        monkeypatch.setattr(compiler, "Compilation", lambda *_: pytest.fail("compiled again"))
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "empty", "swapped", "folder"])

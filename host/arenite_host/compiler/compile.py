@@ -19,7 +19,7 @@ from arenite_host.compiler.planning.lanes import double_scratch
 from arenite_host.compiler.planning.layout import Layout, lay_out
 from arenite_host.compiler.planning.planner import Planned, Watch, make_plan
 from arenite_host.compiler.planning.stages import stages_of
-from arenite_host.compiler.planning.streaming import stream
+from arenite_host.compiler.planning.streaming import Joins, stream
 from arenite_host.compiler.simplify import simplify
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph
@@ -55,6 +55,7 @@ class Compilation:
         if target.cores > 1:
             double_scratch(self.program)
         self._stages = stages_of(self.program)
+        self._joins: Joins = {}
 
     def spending(self, spare: int, may_repack: bool = True) -> "Compilation":
         """The same model, with the quicker layers that about this much more RAM buys."""
@@ -67,13 +68,17 @@ class Compilation:
             double_scratch(replace(self.program, layers=[Layer(0, "", (), list(built.values()))]))
         quicker = copy.copy(self)
         quicker.program = replaced(self.program, built)
-        quicker._stages = stages_of(quicker.program)
+        quicker._stages, quicker._joins = stages_of(quicker.program), {}
         return quicker
 
     def layout(self, weights: Weights, budget: int | None = None, overlaps: bool = True) -> Layout:
         """`budget` is the size to stream the arena down to."""
         is_paged = self._is_paged(weights)
-        stages = self._stages if budget is None else stream(self.program, self._stages, is_paged, budget)
+        stages = (
+            self._stages
+            if budget is None
+            else stream(self.program, self._stages, is_paged, budget, self._joins)
+        )
         layout = lay_out(self.program, stages, is_paged, overlaps)
         if layout.size > MAX_ARENA_BYTES:
             raise ModelError(
@@ -132,9 +137,8 @@ class Compilation:
         # Streaming changes the code and the pages too, so each attempt corrects for the last one's excess.
         for _ in range(_STREAMING_ATTEMPTS):
             budget = min(budget, model.arena_bytes) - limits.excess(model)
-            if budget <= 0:
-                break
-            yield (model := build(self.layout(weights, budget)))
+            if budget > 0 and (streamed := self.layout(weights, budget)).size < model.arena_bytes:
+                yield (model := build(streamed))
         smallest = self.layout(weights, 0)
         yield build(smallest)
         if weights == "paged":

@@ -12,7 +12,7 @@ from pathlib import Path
 import arenite
 import arenite_host
 from arenite_host.cache import cache_dir
-from arenite_host.compiler.budget import Limits
+from arenite_host.compiler.budget import DoesNotFit, Limits
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.graph.graph import Graph
 from arenite_host.plugins import uses_plugins
@@ -72,20 +72,24 @@ def compile_to_fit(
     """Weights are resident if that fits and `weights` does not say. A limit of None is no limit."""
     request = graph, target, free_heap, largest_block, weights, ram, tuple(labels), trace, profile
     path = cache_dir() / "models" / hashlib.sha256(_compiler_version() + pickle.dumps(request)).hexdigest()
-    if cached := _fetch(path):
-        return cached
-
-    # LLVM is slow to import, and a cached model does without it.
-    from arenite_host.compiler.compile import Compilation, watch_for
-
     available = [
         each for each in (ram, None if free_heap is None else free_heap - _LOADING_BYTES) if each is not None
     ]
     limits = Limits(min(available, default=None), largest_block, spend=ram is not None)
-    compilation = Compilation(graph, target, labels, watch_for(trace, profile))
-    model = compilation.within(limits, [weights] if weights else ["resident", "paged"])
-    if uses_plugins(graph):  # What a plug-in gives may depend on any file, so no key can vouch for it.
-        return model
-    with contextlib.suppress(OSError):  # A full disk, or another process tidying too, is no reason to fail.
-        _store(path, model)
+    if not (model := _fetch(path)):
+        # The compiler is slow to import, and a cached model does without it.
+        from arenite_host.compiler.compile import Compilation, watch_for
+
+        compilation = Compilation(graph, target, labels, watch_for(trace, profile))
+        try:
+            model = compilation.within(limits, [weights] if weights else ["resident", "paged"])
+        except DoesNotFit as error:  # That takes the longest to find out, so it is kept too.
+            model = error.smallest
+        if not uses_plugins(graph):  # What a plug-in gives may depend on any file, so no key vouches for it.
+            with contextlib.suppress(
+                OSError
+            ):  # A full disk, or another process tidying, is no reason to fail.
+                _store(path, model)
+    if limits.excess(model) > 0:
+        raise DoesNotFit(model, limits)
     return model

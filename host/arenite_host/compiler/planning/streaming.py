@@ -84,10 +84,23 @@ def _need(stage: Stage, times: range, usage: Usage, is_paged: bool) -> int:
     return need
 
 
-def stream(program: Program, stages: Sequence[Stage], is_paged: bool, budget: int) -> list[Stage]:
+Joins = dict[tuple[range, bool], tuple[int, Stage] | None]
+"""For some times, with weights paged or not: their need and their stage. No budget changes these."""
+
+
+def stream(
+    program: Program, stages: Sequence[Stage], is_paged: bool, budget: int, joins: Joins
+) -> list[Stage]:
     """Joins as little work as brings every stage within the budget, or as near to it as can be."""
     usage = Usage(program, stages)
     alone = Blocks(usage, stages, is_paged, overlaps=True, homes={}).demand[1:]
+
+    def joined(times: range) -> tuple[int, Stage] | None:
+        if (times, is_paged) not in joins:
+            stage = _join(stages, times, usage)
+            joins[times, is_paged] = stage and (_need(stage, times, usage, is_paged), stage)
+        return joins[times, is_paged]
+
     # For each time, the ways to end a stage there: (its first time, its need, the stage).
     endings = [[(time, alone[time], stage)] for time, stage in enumerate(stages)]
     for last in range(len(stages)):
@@ -95,8 +108,8 @@ def stream(program: Program, stages: Sequence[Stage], is_paged: bool, budget: in
             times = range(first, last + 1)
             if not all(stages[time].row_layers and stages[time].row_layers[0].rows > 1 for time in times):
                 break
-            if max(alone[first : last + 1]) > budget and (joined := _join(stages, times, usage)):
-                endings[last].append((first, _need(joined, times, usage, is_paged), joined))
+            if max(alone[first : last + 1]) > budget and (found := joined(times)):
+                endings[last].append((first, *found))
 
     peaks = [budget]
     for options in endings:
