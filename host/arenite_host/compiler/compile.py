@@ -20,6 +20,7 @@ from arenite_host.compiler.planning.layout import Layout, lay_out
 from arenite_host.compiler.planning.planner import Planned, Watch, make_plan
 from arenite_host.compiler.planning.stages import stages_of
 from arenite_host.compiler.planning.streaming import Joins, stream
+from arenite_host.compiler.reuse.rewriting import reuse_rows
 from arenite_host.compiler.simplify import simplify
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph
@@ -51,7 +52,8 @@ class Compilation:
         self._graph, self._labels, self._watch = graph, labels, watch
         kept = [tensor for extension in graph.extensions for tensor in extension.keeps(graph)]
         graph = replace(graph, outputs=[*graph.outputs, *kept])
-        self.program = lower(simplify(graph, prunes, keeps_tensors=watch == "tensors"), target)
+        self._simplified = simplify(graph, prunes, keeps_tensors=watch == "tensors")
+        self.program, self._reuses_rows = lower(self._simplified, target), False
         if target.cores > 1:
             double_scratch(self.program)
         self._stages = stages_of(self.program)
@@ -69,6 +71,15 @@ class Compilation:
         quicker = copy.copy(self)
         quicker.program = replaced(self.program, built)
         quicker._stages, quicker._joins = stages_of(quicker.program), {}
+        return quicker
+
+    def reusing(self) -> "Compilation | None":
+        """The same model, keeping rows of its early layers for when its input has only slid on."""
+        if self._watch != "nothing" or not (program := reuse_rows(self.program, self._simplified)):
+            return None
+        quicker = copy.copy(self)
+        quicker.program, quicker._reuses_rows = program, True
+        quicker._stages, quicker._joins = stages_of(program), {}
         return quicker
 
     def layout(self, weights: Weights, budget: int | None = None, overlaps: bool = True) -> Layout:
@@ -107,7 +118,8 @@ class Compilation:
         model = package(
             self._graph, planned, entries, self.kernels(entries), weights, self._labels, self._watch
         )
-        return replace(model, listing=replace(model.listing, kernels=entries.kernels))
+        listing = replace(model.listing, kernels=entries.kernels)
+        return replace(model, listing=listing, reuses_rows=self._reuses_rows)
 
     def candidates(self, weights: Weights, limits: Limits) -> Iterator[CompiledModel]:
         """From the fastest to the smallest."""
@@ -125,6 +137,11 @@ class Compilation:
                 room = spare if rich is self else spare * 3 // 4
                 yield from (build(rich.layout(weights), PAGE_BYTES + room // share, rich) for share in (1, 2))
             else:
+                if not is_paged and (reusing := self.reusing()):
+                    left = spare - reusing.layout(weights, overlaps=False).size + layout.size
+                    for eighths in (7, 4, 0) if left > 0 else ():
+                        if reusing := self.spending(allowed + left * eighths // 8).reusing():
+                            yield build(reusing.layout(weights, overlaps=False), of=reusing)
                 for eighths in (8, 6, 3):  # What an upgrade takes is only an estimate.
                     rich = self.spending(allowed + spare * eighths // 8, not is_paged)
                     yield from (build(rich.layout(weights, overlaps=each), of=rich) for each in (False, True))

@@ -1,8 +1,8 @@
 """What the compiler hands to a board."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -98,6 +98,10 @@ class Listing:
     """Those of an inference, and then those of a reset."""
     page_bytes: Sequence[int]
     """What each step of an inference reads first."""
+    entries: bytes = b""
+    """The entry points' records and constants."""
+    entry_starts: Mapping[str, int] = field(default_factory=dict)
+    """The word at which the first of each name starts."""
     kernels: Sequence[Specialisation] = ()
     """What `code` was compiled from."""
 
@@ -126,6 +130,8 @@ class CompiledModel:
     """The biggest single allocation that loading makes."""
     listing: Listing
     trace: Trace | None = None
+    reuses_rows: bool = False
+    """Its early layers keep rows for when the input has only slid on."""
 
     @property
     def flash_bytes(self) -> int:

@@ -42,6 +42,11 @@ class Entries:
 class Extension(ABC):
     """Its pickle is part of the key under which a compiled model is cached."""
 
+    @property
+    def slide(self) -> int:
+        """The elements by which it moves the first input on, from one inference to the next."""
+        return 0
+
     def keeps(self, graph: Graph) -> Sequence[Tensor]:
         """Tensors inside the network that its entries read after an inference."""
         return ()

@@ -96,6 +96,7 @@ def package(
     }
     macs = {op.index: _count_macs(op) for op in graph.operators}
     layers = _layers(planned, macs)
+    starts = {name: each[0] for name, each in block.starts.items()}
     return CompiledModel(
         target=target,
         weights=weights,
@@ -112,7 +113,7 @@ def package(
         weight_bytes=sum(layer.weight_bytes for layer in layers),
         ram_bytes=ram,
         largest_block=max(plan.paged_bytes, resident_bytes, len(kernels.content)),
-        listing=list_plan(plan, body, kernels.machine_code),
+        listing=replace(list_plan(plan, body, kernels.machine_code), entries=block.data, entry_starts=starts),
         trace=None
         if watch == "nothing"
         else Trace([step.layer for step in plan.invoke], planned.taps, tensors),

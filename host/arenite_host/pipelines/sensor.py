@@ -82,6 +82,10 @@ class Sensor(Source):
     def period(self) -> int:
         return self.every * self.unit
 
+    @property
+    def slide(self) -> int:
+        return self.every * self.channels
+
     def encode(self, values: Array) -> bytes:
         """From counts."""
         return values.astype(self.dtype).tobytes()
