@@ -102,23 +102,23 @@ def test_main_restarts_after_each_command(pico, command, status):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("renames", range(3))
-def test_a_reset_while_a_flash_is_put_in_place_leaves_the_old_or_the_new(pico, monkeypatch, renames):
+@pytest.mark.parametrize("last_rename", ["/net.arn.new", "/net.arn"])
+def test_a_reset_while_a_flash_is_put_in_place_leaves_the_old_or_the_new(pico, monkeypatch, last_rename):
     old, new = dense_case(24, "armv6m"), dense_case(40, "armv6m", 1)
     with open_board(pico.port) as board:
         board.install(old.model, "net", old.known)
-        storage, done = board._fresh_agent().storage, iter(range(9))
+        storage = board._fresh_agent().storage
         rename = storage.rename
 
-        def rename_and_reset(*paths):
-            rename(*paths)
-            if next(done) == renames:
+        def rename_and_reset(source, destination):
+            rename(source, destination)
+            if destination == last_rename:
                 pico.reset()
 
         monkeypatch.setattr(storage, "rename", rename_and_reset)
         with pytest.raises(LinkError, match="was reset"):
             board.install(new.model, "net", new.known)
-        assert board.execute(old.script()).strip() == (new if renames == 2 else old).printed
+        assert board.execute(old.script()).strip() == (new if last_rename == "/net.arn" else old).printed
         board.install(new.model, "net", new.known)
         assert not [path for path in files_on(board) if path.startswith("/.") or path.endswith(".new")]
 

@@ -148,5 +148,7 @@ def terminal_at_prompt(port):
 def answers_ctrl_c(port):
     """As a user at a terminal would try it."""
     with serial.Serial(port, timeout=30) as terminal:
-        terminal.write(b"\x03\x02print(6 * 7)\r")
+        terminal.write(b"\x03\x02")
+        terminal.read_until(b">>> ")
+        terminal.write(b"print(6 * 7)\r")
         return terminal.read_until(b"42\r\n>>> ").endswith(b"42\r\n>>> ")

@@ -1,6 +1,7 @@
 """Putting a model on a board to stay."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from arenite_host.api.building import AUTOMATIC, Build
 from arenite_host.api.known_answer import known_answer
@@ -13,8 +14,10 @@ from arenite_host.boards.serial_board import Installation, SerialBoard
 from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel, Weights
-from arenite_host.errors import UsageError
+from arenite_host.errors import AreniteError, UsageError
 from arenite_host.inputs.model_file import ModelFile
+
+_FAILURES = {WrongAnswer: "gave a wrong answer", Crashed: "reset or stopped the board"}
 
 
 @dataclass(frozen=True)
@@ -107,22 +110,20 @@ class _Job:
 
     def _install_what_runs(self) -> tuple[CompiledModel, Installation]:
         """A chip may lack what its name promises, and firmware does not check. A failure changes no file."""
-        target = self.info.target
-        for fallback in () if self._build.target else self.info.fallbacks:
-            try:
-                return until_it_loads(self._install, replace(self.info, target=target))
-            except (WrongAnswer, Crashed) as error:
-                what = (
-                    "gave a wrong answer" if isinstance(error, WrongAnswer) else "reset or stopped the board"
-                )
-                self.warnings.append(
-                    f"code for {target.name} {what}, so {fallback.name} was tried in its place."
-                )
-                target = fallback
+        targets = [self.info.target, *(() if self._build.target else self.info.fallbacks)]
         try:
-            return until_it_loads(self._install, replace(self.info, target=target))
-        except (WrongAnswer, Crashed) as error:
-            error.args = (" ".join([*self.warnings, "Then", str(error)]) if self.warnings else str(error),)
+            for target, fallback in pairwise(targets):
+                try:
+                    return until_it_loads(self._install, replace(self.info, target=target))
+                except (WrongAnswer, Crashed) as error:
+                    self.warnings.append(
+                        f"code for {target.name} {_FAILURES[type(error)]}, "
+                        f"so {fallback.name} was tried in its place."
+                    )
+            return until_it_loads(self._install, replace(self.info, target=targets[-1]))
+        except AreniteError as error:
+            if self.warnings:
+                error.args = (f"{' Then '.join(self.warnings)} Then {error}",)
             raise
 
     def _install(self, limits: BoardInfo) -> tuple[CompiledModel, Installation]:

@@ -16,7 +16,7 @@ from arenite_host.boards.names import (
     kernels_module,
     read_header,
 )
-from arenite_host.boards.runtime import PACKAGE, Runtime
+from arenite_host.boards.runtime import PACKAGE, Runtime, runtime_sources
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.errors import UsageError
 
@@ -61,9 +61,9 @@ class Deployment:
         is_there = self.library != self._root and self._storage.size(path) is not None
         return path if is_there and not self._storage.holds(path, content) else None
 
-    def stage(self, model: CompiledModel, reusable_images: list[str], progress: Progress | None) -> Staged:
-        """Upload whatever the board lacks."""
-        staged = Staged(join(self.staging, "model" + IMAGE_SUFFIX), self.library)
+    def stage(self, model: CompiledModel, image_name: str | None, progress: Progress | None) -> Staged:
+        """Upload whatever the board lacks. A model with no name may use any installed image."""
+        staged = Staged(join(self.staging, image_name or "model" + IMAGE_SUFFIX), self.library)
         runtime_files = self._runtime_files(self._package)
         if self._storage.size(join(self._package, "__init__.py")) is None and self._holds_all(runtime_files):
             staged.skipped_bytes += sum(map(len, runtime_files.values()))
@@ -73,7 +73,7 @@ class Deployment:
 
         if self._storage.holds(join(self._root, model.kernels_file), model.kernels):
             staged.skipped_bytes += len(model.kernels)
-            candidates = (join(self._root, name) for name in reusable_images)
+            candidates = [join(self._root, image_name)] if image_name else self._all_images()
             same_image = next((path for path in candidates if self._storage.holds(path, model.image)), None)
         else:
             staged.files[join(self.staging, model.kernels_file)] = model.kernels
@@ -96,7 +96,9 @@ class Deployment:
             self._storage.rename(kernels, join(self._root, model.kernels_file))
         if staged.library == self.staging:
             self._commit_runtime()
-        if staged.image != image:
+        if self._storage.size(image) is None:
+            self._storage.rename(staged.image, image)
+        elif staged.image != image:
             self._storage.rename(staged.image, image + _PENDING)
             self._storage.rename(image + _PENDING, image)
         self._remove_other_runtimes()
@@ -115,16 +117,21 @@ class Deployment:
         self._storage.remove(image)
         self._remove_unused({kernels} if kernels else set(), dirname(image))
 
+    def recovery(self) -> str | None:
+        """If a flash or an `install` left a model half replaced: a script that finishes or undoes that."""
+        if not self._suspects():
+            return None
+        return f"{runtime_sources()['replacing']}\ntidy({join(self._root, '')!a})"
+
     def tidy(self) -> None:
-        """Finish or undo whatever an earlier job left half done."""
-        if not self._storage.is_folder(self.staging):
-            return
-        suspects = {name.removesuffix(_SUSPECT) for name in self._storage.names(self.staging, _SUSPECT)}
-        if suspects:
-            for name in self._storage.names(self._root, IMAGE_SUFFIX + _PENDING):
-                self._storage.rename(join(self._root, name), join(self._root, name.removesuffix(_PENDING)))
+        """Clear up after a job that ended, or that had not begun to put things in place."""
+        if suspects := self._suspects():
             self._remove_unused(suspects, self._root)
         self._storage.remove(self.staging)
+
+    def _suspects(self) -> set[str]:
+        names = self._storage.names(self.staging, _SUSPECT) if self._storage.is_folder(self.staging) else []
+        return {name.removesuffix(_SUSPECT) for name in names}
 
     def _runtime_files(self, package: str) -> dict[str, bytes]:
         runtime = self._runtime

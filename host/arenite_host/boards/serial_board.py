@@ -9,7 +9,7 @@ from arenite_host.boards.board import Board, BoardInfo, Crashed, WrongAnswer
 from arenite_host.boards.chips import shares_heap
 from arenite_host.boards.link.connection import Connection
 from arenite_host.boards.link.storage import Progress
-from arenite_host.boards.names import IMAGE_SUFFIX, Header, image_file
+from arenite_host.boards.names import Header, image_file
 from arenite_host.boards.remote import Released, Remote
 from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.boards.serial_session import SerialSession
@@ -97,8 +97,7 @@ class SerialBoard(Board):
     @contextlib.contextmanager
     def load(self, model: CompiledModel) -> Iterator[SerialSession]:
         with self._job() as agent:
-            installed = [name + IMAGE_SUFFIX for name in agent.deployment.images()]
-            staged = agent.deployment.stage(model, installed, self._progress)
+            staged = agent.deployment.stage(model, None, self._progress)
             yield self._open_session(agent, model, staged.image, staged.library, 0)
 
     def install(self, model: CompiledModel, name: str, known: KnownAnswer | None = None) -> Installation:
@@ -106,7 +105,7 @@ class SerialBoard(Board):
         image = image_file(name)
         with self._job() as agent:
             deployment = agent.deployment
-            staged = deployment.stage(model, [image], self._progress)
+            staged = deployment.stage(model, image, self._progress)
             # Where the runtime will lie, so that one which is frozen in wins here as it will in main.py.
             path = agent.search_path
             precedence = path.index(deployment.library) if deployment.library in path else 0
@@ -169,10 +168,16 @@ class SerialBoard(Board):
             self._agent = agent
         return self._agent
 
-    @contextlib.contextmanager
-    def _job(self) -> Iterator[Remote]:
+    def _tidied_agent(self) -> Remote:
+        if script := self._fresh_agent().deployment.recovery():
+            self.execute(script)
         agent = self._fresh_agent()
         agent.deployment.tidy()
+        return agent
+
+    @contextlib.contextmanager
+    def _job(self) -> Iterator[Remote]:
+        agent = self._tidied_agent()
         self._is_in_use = True
         try:
             yield agent
@@ -182,7 +187,7 @@ class SerialBoard(Board):
             if agent.channel.is_sound or not isinstance(error, Exception):
                 self._agent = None
                 with contextlib.suppress(BoardError):
-                    self._fresh_agent().deployment.tidy()
+                    self._tidied_agent()
             raise
         self._is_in_use = False
         if agent.channel.is_sound:
