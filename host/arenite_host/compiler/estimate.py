@@ -36,6 +36,8 @@ class Estimate:
     """Of the kernels alone. With two lanes, the cycles are the slower one's."""
     runtime_cycles: int
     """For the interpreter, and for paging."""
+    longest_step: int
+    """The most instructions that one core runs between two returns to bytecode."""
 
     @property
     def instructions(self) -> int:
@@ -117,25 +119,27 @@ class Stopwatch:
 
     def _invoke(self) -> Estimate:
         instructions, cycles = Counter[int](), Counter[int]()
-        step, runtime, before = 0, _AN_INVOKE, self.machine.count()
+        step, longest, runtime, before = 0, 0, _AN_INVOKE, self.machine.count()
         for _ in range(len(self._weights) + _MOST_STEPS):
             if step >= len(self._weights) or self._is_cancelled.is_set():
                 break
             stretches, weight, status = self._listing.steps[step], self._weights[step], 0
             runtime += _runtime_cycles(stretches, self._listing.page_bytes[step])
-            first_lane = 0
+            first_lane, by_lane = 0, [0, 0, 0]
             for stretch in stretches if weight else ():
                 status, after = self._run(stretch), self.machine.count()
                 spent = after.cycles - before.cycles
                 instructions[stretch.layer] += round(weight * (after.instructions - before.instructions))
                 cycles[stretch.layer] += round(weight * max(spent - first_lane, 0))
+                by_lane[stretch.lane] += after.instructions - before.instructions
                 before, first_lane = after, spent if stretch.lane == 1 else 0
                 if status:
                     break
+            longest = max(longest, *by_lane)
             # Made-up input may be at fault, and the layers after that still have a cost.
             step = status - 1 if status > 0 else step + 1
         layers = range(len(self._model.layers))
-        return Estimate([Count(instructions[each], cycles[each]) for each in layers], runtime)
+        return Estimate([Count(instructions[each], cycles[each]) for each in layers], runtime, longest)
 
 
 def worst_case(model: CompiledModel) -> Estimate:
