@@ -57,7 +57,8 @@ Types are written `inputs -> outputs`:
 
 ## Floats
 
-Where a signature has `float32`, the operator runs in these places, with TFLite Micro's bits.
+Operators that move or convert values take `float32` anywhere. Element-wise ones take it in these places, and
+give TFLite Micro's bits.
 
 | what | where | how |
 |---|---|---|

@@ -40,7 +40,7 @@ def radius(bits: int, exponent: int) -> int:
     return int((2**bits - 1) * 2.0 ** (31 - bits - exponent))
 
 
-@functools.cache
+@functools.lru_cache(1 << 16)
 def exp(x: int, bits: int = 5) -> int:
     """Of a Q`bits` that is not positive, as Q0."""
     if x == 0:
@@ -84,7 +84,7 @@ def tanh(x: int) -> int:
     return size if x > 0 else -size
 
 
-@functools.cache
+@functools.lru_cache(1 << 16)
 def _inverse_root(x: int) -> tuple[int, int]:
     """GetInvSqrtQuantizedMultiplierExp."""
     if x <= 1:

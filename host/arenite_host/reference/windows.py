@@ -1,5 +1,6 @@
 """Where a filter falls on a feature map, along one axis."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from arenite_host.graph.graph import Operator
@@ -36,13 +37,10 @@ class Sliding:
     def meetings(self, tap: int, count: int) -> tuple[slice, slice]:
         """Of `count` places of the filter, those where this tap is on the map, and where on it."""
         offset = tap * self.dilation - self.padding
-        inside = [place for place in range(count) if 0 <= place * self.stride + offset < self.size]
-        if not inside:
-            return slice(0), slice(0)
-        first, last = inside[0], inside[-1]
-        return slice(first, last + 1), slice(
-            first * self.stride + offset, last * self.stride + offset + 1, self.stride
-        )
+        landings = range(offset, offset + count * self.stride, self.stride)
+        first, stop = bisect_left(landings, 0), bisect_left(landings, self.size)
+        inside = landings[first:stop]
+        return slice(first, stop), slice(inside.start, inside.stop, self.stride) if inside else slice(0)
 
 
 def sliding(op: Operator, shape: tuple[int, ...], taps: tuple[int, ...]) -> list[Sliding]:

@@ -181,8 +181,8 @@ def lower_add(op: Operator, ctx: Lowering) -> None:
         _lower_small_add(op, ctx, wanted)
         return
     low, high = output_range(op)
-    # With no select, and no registers for its bounds, a clamp takes five instructions and two branches.
-    is_slow = not ctx.target.cpu.has_select and ctx.target.cpu.registers <= 8
+    # With no select, and only registers enough for the pointers, a clamp is half of the loop.
+    is_slow = not ctx.target.cpu.has_select and ctx.target.cpu.registers in range(5, 9)
     longer = with_clamp_table(tables, low, high) if is_slow else None
     stored = array_constant(tables if longer is None else longer)
     clamping: dict[str, Argument] = {"bounds": Bounds(low, high), "clamps_by_table": int(longer is not None)}

@@ -16,8 +16,10 @@ from arenite_host.program.target import Cpu
 
 _MOST_WEIGHTS = 6144
 """Each takes two bytes, and they are paged in whole."""
-_MOST_VALUES = 80
+_MOST_VALUES = 64
 """Of the input and the state together. The kernel is written out for each."""
+_LEAST_REGISTERS = 8
+"""With its sums in memory, the written-out code would be several times as long."""
 _SPARE_BITS = 31 - 2 * PIECE_BITS
 _SHIFTS = range(-20, _SPARE_BITS)
 
@@ -42,8 +44,8 @@ def suits_one_kernel(layer: Lstm, cpu: Cpu) -> bool:
     values = layer.x.shape[2] + units
     is_small = values <= _MOST_VALUES and GATES * units * values <= _MOST_WEIGHTS
     is_in_order = batches == 1 or not layer.is_time_major
-    is_wanted = layer.x.dtype == np.int8 and is_small and is_in_order and not cpu.has(multiply_high)
-    return is_wanted and all(map(_is_exact, layer.products()))
+    is_wanted = not cpu.has(multiply_high) and cpu.registers >= _LEAST_REGISTERS
+    return is_wanted and is_small and is_in_order and layer.x.dtype == np.int8 and all(map(_is_exact, layer.products()))
 
 
 def _in_pieces(multiplier: int, shift: int) -> Pieces:
