@@ -1,5 +1,7 @@
 """Each way of storing weights, and each form of recurrent layer, against LiteRT on the original."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -134,6 +136,17 @@ def test_a_kind_of_model(name, dtype):
     np.testing.assert_equal(
         *(integer_outputs(each, trials.samples) for each in (result, trials.unrolled(recipe)))
     )
+
+
+@pytest.mark.parametrize("name", ["fused LSTM", "long loop"])
+def test_a_recurrent_layer_takes_channels_of_different_scales(name):
+    graph, spreads = copy.deepcopy(MODELS[name]), np.array([1000, 1, 0.01], np.float32)
+    for each in {each for op in graph.all_operators for each in op.present_inputs}:
+        if each.is_constant and each.shape == (UNITS, WIDTH):
+            each.data = each.data / spreads
+    trials = trials_of(graph, np.random.default_rng(1).normal(size=(4, *graph.inputs[0].shape)) * spreads)
+    result = assert_near_and_exact(trials, recipe_for(trials, "int8", rescales=True), 0.01)
+    assert len(result.operators) < 30
 
 
 def test_a_loop_whose_length_is_an_input_is_explained():

@@ -1,9 +1,11 @@
+import shlex
+
 import numpy as np
 import pytest
 
 from arenite_host import load_model
 from arenite_host.graph.reader import has_outside_buffers
-from tests.support.commands import arenite, saved
+from tests.support.commands import ROOT, arenite, saved
 from tests.support.models import constant, graph_of, operator, single, tensor
 
 
@@ -90,3 +92,15 @@ def test_public_float_models(corpus, tmp_path, name, samples):
     (error,) = quantized(corpus / "models" / name, samples, tmp_path).json["errors"]
     assert 0 < error["rms"] < error["largest"] < 0.1
     arenite("diff", tmp_path / "int8.tflite", "--against", "tflm", "--layers")
+
+
+@pytest.mark.full
+def test_analyze_sizes_a_float_model_as_int8(tmp_path):
+    model, written = ROOT / "examples/weather/float.tflite", tmp_path / "int8.tflite"
+    forecast = arenite("analyze", model, "--json").json
+    assert shlex.split(forecast["next_command"])[:3] == ["arenite", "quantize", str(model)]
+    assert all(fit["fits"] for fit in forecast["boards"])
+    samples = np.random.default_rng(0).normal([101000, 12, 0.7, 6], 0.01, (4, 4))
+    cost = quantized(model, samples, tmp_path, "--precision", "int8").json["cost"]
+    assert written.exists()
+    assert forecast["ram_bytes"] == pytest.approx(cost["ram_bytes"], rel=0.15)

@@ -156,6 +156,18 @@ def test_each_part_of_an_output_has_a_scale_of_its_own():
     assert trials.loss(Recipe(rescales=True)) < 0.5 < 2 < trials.loss(Recipe(ranges="useful"))
 
 
+def test_several_inputs_and_outputs_are_rescaled_together():
+    a, b = real(1, 3), real(1, 3)
+    joined = operator("CONCATENATION", [a, b], real(1, 6), axis=1)
+    hidden = dense(joined.output, RNG.normal(size=(8, 6)) / [*SPREADS, *SPREADS[::-1]], fused_activation_function="RELU")
+    heads = [dense(hidden.output, RNG.normal(size=(2, 8)) * [[1], [size]]) for size in (1000, 0.001)]
+    samples = RNG.uniform(-1, 1, (2, 30, 3))
+    trials = trials_of(graph_of([joined, hidden, *heads]), samples[0] * SPREADS, samples[1] * SPREADS[::-1])
+    assert_near_and_exact(trials, Recipe(rescales=True), 0.01)
+    assert len(trials.whole.edges.names) == 4
+    assert trials.loss(Recipe(rescales=True)) < 0.5
+
+
 def test_a_sensor_log_calibrates_through_a_pipeline(tmp_path):
     saved(CLASSIFIER, tmp_path / "float.tflite")
     stage = "[sensor]\nformat = 'int32'\nscale = [1, 0.01, 0.0001]\n"

@@ -8,9 +8,11 @@ import numpy as np
 from arenite_host.graph.graph import Array, Graph, Tensor
 from arenite_host.graph.writer import tensor_places, write_model
 from arenite_host.inputs.samples import Samples
+from arenite_host.inputs.workload import products
 from arenite_host.oracles.outside import run_oracle
 
 _BATCH_BYTES = 64 << 20
+_HEAVY_PRODUCTS = 20_000_000
 _KEPT_VALUES = 2048
 """Of each tensor in each batch."""
 
@@ -64,8 +66,9 @@ def _seen(values: Array, random: np.random.Generator) -> Seen:
 
 
 def float_runtime(graph: Graph) -> str:
-    """LiteRT's reference kernels give the same bits on every computer, but lack ELU."""
-    return "litert-default" if any(op.kind == "ELU" for op in graph.operators) else "litert"
+    """LiteRT's reference kernels give the same bits on every computer, but are slow, and lack ELU."""
+    is_heavy = sum(map(products, graph.operators)) > _HEAVY_PRODUCTS
+    return "litert-default" if is_heavy or any(op.kind == "ELU" for op in graph.operators) else "litert"
 
 
 def float_tensors(graph: Graph, samples: Samples) -> Iterator[tuple[slice, dict[Tensor, Array]]]:

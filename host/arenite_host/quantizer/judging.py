@@ -10,6 +10,7 @@ import numpy as np
 from arenite_host.graph.graph import Array, Graph, Tensor
 from arenite_host.graph.quantisation import dequantise, quantise
 from arenite_host.inputs.samples import Samples
+from arenite_host.inputs.workload import products
 from arenite_host.oracles.expectations import stacked
 from arenite_host.oracles.outside import OracleError, run_oracle
 from arenite_host.quantizer import kinds
@@ -19,6 +20,8 @@ from arenite_host.reference import Reference
 
 LEAST_SAME_CLASS = 0.97
 MOST_ERROR = 0.02
+_NUMPY_IS_QUICKER = 1_000_000
+"""Products for each operator."""
 _DECIDED = 0.3
 """A lone score this far from one half, for most samples, is a choice between two classes."""
 
@@ -68,10 +71,10 @@ def has_tflite_micro() -> bool:
 
 
 def integer_outputs(graph: Graph, samples: Samples) -> list[Array]:
-    """As real values. TFLite Micro gives the bytes that the reference does, and sooner."""
+    """As real values. TFLite Micro gives the bytes that the reference does, and for small layers sooner."""
     rows, resets = stored_inputs(graph, samples), graph.keeps_state and not samples.is_sequence
     runs = None
-    if has_tflite_micro():
+    if has_tflite_micro() and sum(map(products, graph.operators)) < _NUMPY_IS_QUICKER * len(graph.operators):
         with contextlib.suppress(OracleError):
             runs = [run.outputs for run in run_oracle("tflm", graph, rows, reset=resets)]
     if runs is None:
