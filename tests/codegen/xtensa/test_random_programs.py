@@ -51,7 +51,7 @@ class Writer:
         self.draw = draw = random.Random(seed)
         self.arena = ir.Variable("arena", ir.Scalar.ADDRESS)
         self.variables = [ir.Variable("v") for _ in range(draw.choice([3, 10, 24]))]
-        self.counters = []
+        self.counters, self.earlier = [], []
 
     def place(self, depth):
         draw = self.draw
@@ -62,6 +62,15 @@ class Writer:
         return ir.Load(draw.choice(POINTERS), ir.binary(Op.OFFSET, self.arena, 128), index)
 
     def value(self, depth):
+        """Often one that has been used before, which the back end may think that it still has."""
+        if depth and self.earlier and self.draw.random() < 0.3:
+            return self.draw.choice(self.earlier[-6:])
+        value = self.new_value(depth)
+        if isinstance(value, ir.Operation) and {*ir.variables_in(value)} <= {*self.variables}:
+            self.earlier.append(value)
+        return value
+
+    def new_value(self, depth):
         draw = self.draw
         kind = draw.randrange(10 if depth else 3)
         if kind < 3:
@@ -76,7 +85,7 @@ class Writer:
             return ir.binary(
                 draw.choice(SHIFTS), ir.binary(draw.choice(SHIFTS), a, bits), draw.choice([bits, 2])
             )
-        op = draw.choice([*ir.FOLDS, Op.ADD, Op.ADD, Op.SUBTRACT, Op.AND])
+        op = draw.choice([*ir.FOLDS, *SHIFTS, Op.ADD, Op.ADD, Op.SUBTRACT, Op.AND])
         return ir.binary(op, a, ir.binary(Op.AND, b, 31) if op in SHIFTS else b)
 
     def condition(self):
@@ -157,10 +166,7 @@ def interpret(function, memory):
     return bytes(memory)
 
 
-@pytest.mark.parametrize("name", ["esp32s2", "esp32"])
-@seeds(10, 300)
-def test_a_random_program(name, seed):
-    function, target = Writer(f"{name} {seed}").function(), TARGETS[name]
+def assert_means_the_same(function, target, seed):
     code = machine_code(frontend.dispatcher(), [function], target)
     draw = random.Random(seed)
     machine = Simulator(target, code, struct.pack("<HHI", 1, 4, 0), ARENA_BYTES)
@@ -174,3 +180,24 @@ def test_a_random_program(name, seed):
         machine.write(machine.arena, before)
         assert machine.run(0) == 0
         assert machine.read(machine.arena, ARENA_BYTES) == interpret(function, bytearray(before))
+
+
+@pytest.mark.parametrize("name", ["esp32s2", "esp32"])
+@seeds(10, 300)
+def test_a_random_program(name, seed):
+    assert_means_the_same(Writer(f"{name} {seed}").function(), TARGETS[name], seed)
+
+
+def test_a_loop_that_shifts_by_two_amounts_sets_each_every_time():
+    arena, record = (ir.Variable(name, ir.Scalar.ADDRESS) for name in ("arena", "record"))
+    amount, i = ir.Variable("amount"), ir.Variable("i")
+    item = ir.Load(Int32Ptr, arena, i)
+    twice = ir.binary(Op.SHIFT_RIGHT, ir.binary(Op.SHIFT_RIGHT, item, amount), i)
+    body = [
+        ir.Assign(amount, ir.binary(Op.AND, ir.Load(Int32Ptr, arena, 0), 7)),
+        ir.Assign(i, 1),
+        ir.Store(item, ir.binary(Op.SHIFT_RIGHT, item, amount)),
+        ir.Loop([ir.Store(item, twice), ir.Assign(i, ir.binary(Op.ADD, i, 1))], ir.binary(Op.LESS, i, 20)),
+        ir.Return(0),
+    ]
+    assert_means_the_same(ir.Function("k0", arena, record, body), TARGETS["esp32"], 0)

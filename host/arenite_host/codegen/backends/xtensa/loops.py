@@ -6,7 +6,7 @@ from arenite_host.codegen.backends.xtensa import flow
 from arenite_host.codegen.backends.xtensa.encoding import File
 from arenite_host.codegen.backends.xtensa.machine import SHIFT_AMOUNT, Code, Instruction, Register, Routine
 
-_SCALES = {"add": 1, "addx2": 2, "addx4": 4, "addx8": 8}
+_SCALES = {"addi": 1, "add": 1, "addx2": 2, "addx4": 4, "addx8": 8}
 
 
 def _before(code: Code, span: range) -> int:

@@ -105,6 +105,8 @@ def _fused(this: Instruction, facts: Facts) -> Instruction | None:
             return Instruction(f"{this.name}x{1 << shift}", result, inner, b)
         case "add", _, [b] if _made(b, facts)[::2] in (("slli", 1), ("slli", 2), ("slli", 3)):
             return Instruction("add", result, b, a)
+        case "addx2" | "addx4" | "addx8", ("constant", int() as value), [b]:
+            return _sum(result, b, value * int(this.name[-1]))
         case "sub", ("addi", inner, int() as distance), [b] if inner == b:
             return Instruction("constant", result, distance)
         case "sub", ("add", first, second), [b] if b in (first, second):

@@ -53,8 +53,11 @@ class _Walk:
                 self._join(label, self._facts)
             self._facts = self._arriving.pop(label)
         if self._facts is not None:
-            for register in {r for i in self._loops.get(label, ()) for r in self._code[i].writes}:
+            inside = [self._code[i] for i in self._loops.get(label, ())]
+            for register in flow.definitions(inside):
                 self._forget(register, self._facts)
+            if any(each.name in _SHIFTS for each in inside):  # These are yet to say that they set it.
+                self._forget(SHIFT_AMOUNT, self._facts)
         self.result.append(mark)
 
     def _threaded(self, label: Label, at: int, facts: peephole.Facts) -> Label:

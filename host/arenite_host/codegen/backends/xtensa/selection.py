@@ -7,7 +7,7 @@ from arenite_host.codegen.backends.xtensa import intrinsics
 from arenite_host.codegen.backends.xtensa.encoding import File
 from arenite_host.codegen.backends.xtensa.machine import Label, Register, Routine, physical
 from arenite_host.codegen.backends.xtensa.opcodes import OPPOSITE_BRANCH
-from arenite_host.codegen.backends.xtensa.trips import counted
+from arenite_host.codegen.backends.xtensa.trips import counted, with_tests_in_place
 from arenite_host.codegen.ir import Op
 
 ARITHMETIC = {
@@ -146,7 +146,7 @@ class Selector:
         self._emit("label", Label())  # For a jump from where the outcome is known.
 
     def _block(self, statements: Sequence[ir.Statement]) -> None:
-        for statement in statements:
+        for statement in with_tests_in_place(statements):
             match statement:
                 case ir.Assign(variable, value):
                     self._value(value, self._register(variable))

@@ -1,6 +1,7 @@
 """What each instruction does, as Python. `{0}` is its first operand, and registers hold unsigned words.
 
-`memory8` and the like are the memory, in elements of that many bits.
+`memory8` and the like are the memory, in elements of that many bits. Each of MAC16's registers is kept
+as its two signed halves, and a vector as a tuple.
 """
 
 import operator
@@ -58,12 +59,9 @@ _RESULTS = {
     "rsr.acchi": "(({1} >> 32 & 0xFF ^ 0x80) - 0x80)" + _WRAP,
     "mul.aa.ll": f"{_half('{1}', 'l')} * {_half('{2}', 'l')}",
     "rsr.acclo": "{1}" + _WRAP,
-    **{
-        f"mula.{kind}.{x}{y}": f"{{0}} + {_half('{1}', x)} * {_half('{2}', y)}"
-        for kind in ("aa", "da", "dd")
-        for x in "lh"
-        for y in "lh"
-    },
+    **{f"mula.aa.{x}{y}": f"{{0}} + {_half('{1}', x)} * {_half('{2}', y)}" for x in "lh" for y in "lh"},
+    **{f"mula.da.{x}{x}": f"{{0}} + {{1}}{x} * {_half('{2}', x)}" for x in "lh"},
+    **{f"mula.dd.{x}{x}": f"{{0}} + {{1}}{x} * {{2}}{x}" for x in "lh"},
     "ee.orq": "tuple(map(or_, {1}, {2}))",
     "ee.zero.accx": "0",
     "ee.zero.qacc": "(0,) * 16",
@@ -80,7 +78,7 @@ EFFECTS = {
     "s32i": "memory32[{1} + {2} >> 2] = {0}",
     "entry": "{0} -= {1}",
     "nop": "pass",
-    "ldinc": "{1} += 4; {0} = memory32[{1} >> 2]",
+    "ldinc": "{1} += 4; {0}l, {0}h = load_halves(memory8, {1})",
     # A chip ignores the low bits of a vector's address.
     "ee.vld.128.ip": "{0} = load_vector(memory8, {1} & -16)" + _STEP,
     "ee.vld.128.xp": "{0} = load_vector(memory8, {1} & -16)" + _STEP,
@@ -144,6 +142,7 @@ def _store_lanes(memory: bytearray, address: int, lanes: tuple[int, ...], start:
 
 HELPERS = {
     "or_": operator.or_,
+    "load_halves": struct.Struct("<2h").unpack_from,
     "load_vector": struct.Struct("16b").unpack_from,
     "store_vector": struct.Struct("16b").pack_into,
     "add_dot_product": _add_dot_product,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arenite_host.codegen.backends.xtensa import semantics
-from arenite_host.codegen.backends.xtensa.encoding import File, Opcode, Unit
+from arenite_host.codegen.backends.xtensa.encoding import Opcode, Unit
 from arenite_host.codegen.backends.xtensa.opcodes import OPCODES, OPPOSITE_BRANCH
 from arenite_host.codegen.backends.xtensa.scheduling import delay
 from arenite_host.codegen.backends.xtensa.semantics import ChipFault
@@ -90,11 +90,14 @@ class Translation:
             blocks[-1].append(this)
         return blocks
 
+    def _is_whole_loop(self, block: list[Decoded]) -> bool:
+        return self._loop_heads.get(block[-1].end) == block[0].address and block[-1].target is None
+
     def _cycles(self, block: list[Decoded]) -> int:
         """With the waits for results that were made in the same block, or in its last round."""
         ready: dict[str, int] = {}
         start = now = 0
-        for _ in range(1 + (self._loop_heads.get(block[-1].end) == block[0].address)):
+        for _ in range(1 + self._is_whole_loop(block)):
             start = now
             for this in block:
                 now = max([now, *(ready.get(this.operands[i], 0) for i in this.opcode.read)])
@@ -127,8 +130,7 @@ class Translation:
         condition = semantics.CONDITIONS.get(name) or semantics.CONDITIONS[OPPOSITE_BRANCH[name]]
         return f"if {condition.format(*last.operands)}: {holds}\nelse: {fails}"
 
-    def _lines(self, block: list[Decoded], is_watched: bool) -> Iterator[str]:
-        yield f"count += {len(block)}; cycles += {self._cycles(block)}"
+    def _statements(self, block: list[Decoded], is_watched: bool) -> Iterator[str]:
         for this in block:
             if this.opcode.unit is Unit.CALL:
                 yield f"a10 = routine({this.operands[0]})(a1, {_CALL_REGISTERS})"
@@ -136,7 +138,16 @@ class Translation:
                 yield "totals[0] += count; totals[1] += cycles; return a2"
             elif this.target is None:
                 yield from self._effect(this.opcode.name.removesuffix(".n"), this.operands, is_watched)
-        yield from self._exit(block[-1]).splitlines()
+
+    def _lines(self, block: list[Decoded], is_watched: bool) -> Iterator[str]:
+        if self._is_whole_loop(block):
+            yield f"rounds += 1; count += rounds * {len(block)}; cycles += rounds * {self._cycles(block)}"
+            yield "for _ in range(rounds): " + "; ".join(self._statements(block, is_watched))
+            yield f"rounds = 0; pc = {block[-1].end}"
+        else:
+            yield f"count += {len(block)}; cycles += {self._cycles(block)}"
+            yield from self._statements(block, is_watched)
+            yield from self._exit(block[-1]).splitlines()
 
     def source(self, is_watched: bool) -> str:
         """Of `run`. Each loop of the code is a `while` round its blocks, so that going round is quick."""
@@ -144,7 +155,7 @@ class Translation:
         for _, this in sorted(self.instructions.items()):
             if this.target is not None and this.target <= this.address:
                 spans[this.target] = this.end
-        unset = [f"{file.prefix}{n}" for file in (File.GENERAL, File.HALVES) for n in file.usable][4:]
+        unset = [f"a{n}" for n in range(6, 16)]
         lines = [
             "def run(a1, a2, a3, a4, a5):",
             f" {' = '.join(unset)} = 0xDEADBEEF; count = cycles = rounds = 0; pc = {self._entry}",
@@ -154,7 +165,8 @@ class Translation:
         for block in self._blocks():
             start = block[0].address
             ends = [end for end in ends if end > start]
-            if start in spans and spans[start] <= min(ends, default=spans[start]):
+            is_long = start in spans and not self._is_whole_loop(block)
+            if is_long and spans[start] <= min(ends, default=spans[start]):
                 lines.append(" " * (2 + len(ends)) + f"while {start} <= pc < {spans[start]}:")
                 ends.append(spans[start])
             lines.append(" " * (2 + len(ends)) + f"if pc == {start}:")

@@ -1,5 +1,6 @@
 """How many times a loop goes round, where that can be worked out before it starts."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from arenite_host.codegen import ir
@@ -73,3 +74,21 @@ def counted(loop: ir.Loop) -> Counted | None:
         is_simple=not any(isinstance(each, ir.Loop | ir.Break | ir.Return) for each in inside),
         only_counts=step == 1 and sum(counter in ir.read_by(each) for each in inside) == 1,
     )
+
+
+def with_tests_in_place(block: Sequence[ir.Statement]) -> Iterator[ir.Statement]:
+    """The front end keeps a loop's first test in a variable while it sets others. A branch needs none."""
+    tests: dict[ir.Variable, ir.Expression] = {}
+    for statement in block:
+        if isinstance(statement, ir.If) and isinstance(statement.condition, ir.Variable):
+            yield ir.If(tests.get(statement.condition, statement.condition), statement.then, statement.otherwise)
+        else:
+            yield statement
+        if not isinstance(statement, ir.Assign):
+            tests = {}
+            continue
+        variable, value = statement.variable, statement.value
+        tests.pop(variable, None)
+        if isinstance(value, ir.Operation) and value.op in ir.COMPARISONS:
+            tests[variable] = value
+        tests = {name: test for name, test in tests.items() if variable not in ir.variables_in(test)}
