@@ -30,7 +30,7 @@ from arenite_host.program.program import Layer
 from arenite_host.program.target import Target
 from arenite_host.program.upgrades import choose_upgrades, modest_spare, replaced
 
-_STREAMING_ATTEMPTS = 3
+_STREAMING_ATTEMPTS = _SPENDING_ATTEMPTS = 3
 
 
 @functools.lru_cache(maxsize=32)
@@ -49,6 +49,7 @@ class Compilation:
         watch: Watch = "nothing",
         prunes: bool = True,
     ) -> None:
+        self._spent = 0
         self._graph, self._labels, self._watch = graph, labels, watch
         kept = [tensor for extension in graph.extensions for tensor in extension.keeps(graph)]
         graph = replace(graph, outputs=[*graph.outputs, *kept])
@@ -61,14 +62,14 @@ class Compilation:
 
     def spending(self, spare: int, may_repack: bool = True) -> "Compilation":
         """The same model, with the quicker layers that about this much more RAM buys."""
-        built = {
-            old: upgrade.build() for old, upgrade in choose_upgrades(self.program, spare, may_repack).items()
-        }
+        chosen, change = choose_upgrades(self.program, spare, may_repack)
+        built = {old: upgrade.build() for old, upgrade in chosen.items()}
         if not built:
             return self
         if self.program.target.cores > 1:
             double_scratch(replace(self.program, layers=[Layer(0, "", (), list(built.values()))]))
         quicker = copy.copy(self)
+        quicker._spent = spare - change
         quicker.program = replaced(self.program, built)
         quicker._stages, quicker._joins = stages_of(quicker.program), {}
         return quicker
@@ -128,25 +129,27 @@ class Compilation:
             return of.package(of.plan(layout, weights, window), weights)
 
         layout, is_paged = self.layout(weights), self._is_paged(weights)
-        allowed = modest_spare(self.program, layout.size, is_paged)
-        modest = self.spending(allowed, may_repack=False)
+        modest = self.spending(modest_spare(self.program, layout.size, is_paged), may_repack=False)
         model = build(layout if modest is self else modest.layout(weights), of=modest)
         if limits.spend and (spare := -limits.excess(model)) > 0:
             if weights == "paged":
-                rich = self.spending(allowed + spare // 4, may_repack=False)
+                rich = self.spending(modest._spent + spare // 4, may_repack=False)
                 room = spare if rich is self else spare * 3 // 4
                 yield from (build(rich.layout(weights), PAGE_BYTES + room // share, rich) for share in (1, 2))
             else:
                 if not is_paged and (reusing := self.reusing()):
                     left = spare - reusing.layout(weights, overlaps=False).size + layout.size
                     for eighths in (7, 4, 0) if left > 0 else ():
-                        if reusing := self.spending(allowed + left * eighths // 8).reusing():
+                        if reusing := self.spending(modest._spent + left * eighths // 8).reusing():
                             yield build(reusing.layout(weights, overlaps=False), of=reusing)
-                for eighths in (8, 6, 3):  # What an upgrade takes is only an estimate.
-                    rich = self.spending(allowed + spare * eighths // 8, not is_paged)
-                    yield from (build(rich.layout(weights, overlaps=each), of=rich) for each in (False, True))
+                purse = modest._spent + spare
+                for _ in range(_SPENDING_ATTEMPTS):  # What an upgrade takes is only an estimate.
+                    rich = self.spending(purse, not is_paged)
+                    yield build(rich.layout(weights, overlaps=False), of=rich)
                     if rich is self:
                         break
+                    yield (tried := build(rich.layout(weights), of=rich))
+                    purse = rich._spent - 2 * limits.excess(tried)
         yield model
         if modest is not self:
             yield (model := build(layout))

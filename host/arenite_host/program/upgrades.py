@@ -1,15 +1,9 @@
 """Quicker ways to do a layer that take more RAM, and which of them to buy with what there is."""
 
-import copyreg
-import importlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import ModuleType
 
 from arenite_host.program.program import Item, Program, RowLayer
-
-# A compiled model is cached, and lists its kernels. A module among their arguments goes by its name.
-copyreg.pickle(ModuleType, lambda module: (importlib.import_module, (module.__name__,)))
 
 _SMALLEST_RAM = 11_000
 """What the runtime takes, with the least of models."""
@@ -46,8 +40,8 @@ def modest_spare(program: Program, arena_bytes: int, is_paged: bool) -> int:
     return int(_MODEST_SHARE * (_SMALLEST_RAM + arena_bytes + weights))
 
 
-def choose_upgrades(program: Program, spare: int, may_repack: bool) -> dict[Item, Upgrade]:
-    """Buys whatever saves the most cycles for each byte, until nothing more can be had."""
+def choose_upgrades(program: Program, spare: int, may_repack: bool) -> tuple[dict[Item, Upgrade], int]:
+    """Buys whatever saves the most cycles for each byte, until nothing more can be had. Gives the change too."""
     offers = [
         (layer, upgrade)
         for layer in _row_layers(program)
@@ -75,7 +69,7 @@ def choose_upgrades(program: Program, spare: int, may_repack: bool) -> dict[Item
         spare -= price(layer, upgrade)
         chosen[layer], scratch = upgrade, max(scratch, upgrade.scratch_bytes)
         codes.add(upgrade.code)
-    return chosen
+    return chosen, spare
 
 
 def replaced(program: Program, new: Mapping[Item, Item]) -> Program:

@@ -61,7 +61,9 @@ class Dot(Record):
 def elements(at: Pointer, size: int, is_unsigned: int) -> Pointer:
     if size == 1:
         return UInt8Ptr(at) if is_unsigned else Int8Ptr(at)
-    return UInt16Ptr(at) if is_unsigned else Int16Ptr(at)
+    if size == 2:
+        return UInt16Ptr(at) if is_unsigned else Int16Ptr(at)
+    return Int32Ptr(at)
 
 
 def first_sums(first: Int32Ptr, extra: list[int], tile: Tile) -> list[int]:

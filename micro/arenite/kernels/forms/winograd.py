@@ -38,6 +38,8 @@ class Block(Record):
     channels: Static
     """These two are the register tile."""
     unroll: Static
+    near: Static
+    """The steps whose values a load can reach from one pointer."""
     is_dual: Static
 
 
@@ -160,12 +162,14 @@ def _multiply(x: Int32Ptr, w: Int32Ptr, products: Int32Ptr, block: Block) -> Int
         end = w + block.depth // 2 * block.channels
         while True:
             for k in unrolled(block.unroll // 2):
+                pair = x + k % (block.near // 2) * block.squares
                 if block.is_dual:
-                    _two_dual_steps(x + k * block.squares, w + k * block.channels, sums, block)
+                    _two_dual_steps(pair, w + k * block.channels, sums, block)
                 for half in unrolled(0 if block.is_dual else 2):
-                    weights = Int16Ptr(w) + (2 * k + half) * block.channels
-                    _step(UInt16Ptr(x + k * block.squares) + half, weights, sums, block)
-            x += block.unroll // 2 * block.squares
+                    _step(UInt16Ptr(pair) + half, Int16Ptr(w) + (2 * k + half) * block.channels, sums, block)
+                if (2 * k + 2) % block.near == 0:
+                    step = 2 * block.near * block.squares
+                    x = Int32Ptr(UInt8Ptr(x) + (step if block.near == block.unroll else opaque(step)))
             w += block.unroll // 2 * block.channels
             if block.unroll == block.depth or w == end:
                 break

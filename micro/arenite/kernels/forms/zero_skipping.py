@@ -64,6 +64,16 @@ def _end_run(entries: UInt8Ptr, size: int, mark: int, skipping: Skipping) -> int
     return size + 8
 
 
+def _spare_entry(entries: UInt8Ptr, size: int, value: int, skipping: Skipping) -> int:
+    """The last entry, if its run would need padding and it can begin the next with this value. Or else 0."""
+    moved = 0
+    if skipping.entries == 2 and size & 4:
+        moved = Int32Ptr(entries + size)[-1]
+        if (moved >> 16) + value > RUN_TOTAL:
+            moved = 0
+    return moved
+
+
 def _list(row: UInt8Ptr, entries: UInt8Ptr, most: int, step: int, skipping: Skipping) -> int:
     """Gives its size. It is left unfinished if that passes `most`."""
     end, flip = row + skipping.depth, opaque(skipping.flip) if skipping.flip else 0
@@ -75,9 +85,13 @@ def _list(row: UInt8Ptr, entries: UInt8Ptr, most: int, step: int, skipping: Skip
             if value:
                 room -= value
                 if room < 0:
-                    size = _end_run(entries, size, _MORE_RUNS, skipping)
-                    total += RUN_TOTAL - room - value
-                    room = RUN_TOTAL - value
+                    moved = _spare_entry(entries, size, value, skipping)
+                    size = _end_run(entries, size - 4 * (moved != 0), _MORE_RUNS, skipping)
+                    Int32Ptr(entries + size)[0] = moved
+                    size += 4 * (moved != 0)
+                    left = RUN_TOTAL - value - (moved >> 16)
+                    total += left - room
+                    room = left
                 Int32Ptr(entries + size)[0] = distance + (value << 16)
                 size += 4
                 distance = opaque(0)

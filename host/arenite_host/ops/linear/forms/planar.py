@@ -1,8 +1,10 @@
 """The forms that are a micro-kernel for kernels/planes.py, which filters a channel at a time."""
 
+import functools
+import math
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Self
 
@@ -14,6 +16,7 @@ from arenite_host.ops.linear.bands import of_channels
 from arenite_host.ops.linear.cost import Operations, keeps_variables_in_memory, loop
 from arenite_host.ops.linear.forms.form import Form, Part
 from arenite_host.ops.linear.gathering import word_of
+from arenite_host.ops.linear.geometry import Window
 from arenite_host.ops.linear.product import Product
 from arenite_host.ops.linear.requantise import as_words
 from arenite_host.program.memory import WORD, round_up
@@ -24,28 +27,34 @@ _WIDEST_FILTER = 48
 _PLANE_VALUES = 2600
 """Room for a 48 by 48 map with its padding. Larger maps go through in bands."""
 _LEAST_SHARED_ROWS = 4
-"""Of several channels. With fewer, rows would be copied too often."""
+"""In a band of several channels. With fewer, rows would be copied too often."""
 _WIDEST_TILE = 6
-_MOST_OUTPUTS = 8
-"""With more filters to share it, gathering each window costs little, and the tiled forms always win."""
+_MOST_OUTPUTS = 16
+"""With more filters to share it, gathering each window costs little, and the tiled forms win."""
 
 
 @dataclass(frozen=True)
 class Planar(Form):
     tile: int
     """The neighbouring outputs that are summed at once."""
+    lanes: int = 1
+    """The channels that stay side by side in a plane."""
 
     kernel = staticmethod(planes.filter_planes)
     band_height = 2
+
+    @classmethod
+    def lane_counts(cls, layer: Product) -> Iterable[int]:
+        return [1]
+
+    @property
+    @abstractmethod
+    def micro(self) -> ModuleType: ...
 
     @property
     @abstractmethod
     def is_possible(self) -> bool:
         """On this CPU, for this window and tile."""
-
-    @property
-    @abstractmethod
-    def micro(self) -> ModuleType: ...
 
     @property
     @abstractmethod
@@ -60,6 +69,11 @@ class Planar(Form):
         """The plane holds values with their top bit flipped from signed."""
         return False
 
+    @property
+    def move_bytes(self) -> int:
+        """What is copied to the plane at once."""
+        return self.layer.dtype.itemsize
+
     @abstractmethod
     def filtering(self, outputs: int) -> Operations:
         """One row of taps, for these neighbouring outputs."""
@@ -73,19 +87,28 @@ class Planar(Form):
         window = layer.window
         return (
             (window.width - 1) * window.dilation_x < _WIDEST_FILTER
-            and (layer.group_inputs == 1 or (window.dilation_y == 1 and layer.group_outputs <= _MOST_OUTPUTS))
+            and (layer.group_inputs == 1 or window.dilation_y == 1)
+            and (layer.is_depthwise or (layer.group_outputs <= _MOST_OUTPUTS and window.out_width > 1))
             and not (layer.scatter or layer.sums.is_long)
         )
 
     @classmethod
     def candidates(cls, layer: Product) -> Iterator[Self]:
-        tiles = range(1, min(layer.window.out_width, _WIDEST_TILE) + 1)
-        forms = [form for tile in tiles if (form := cls(layer, tile)).is_possible]
-        if keeps_variables_in_memory(layer.cpu):
-            fitting = [form for form in forms if form.tile <= 3]
+        cpu, tiles = layer.cpu, range(1, min(layer.window.out_width, _WIDEST_TILE) + 1)
+        forms = [cls(layer, tile, lanes) for lanes in cls.lane_counts(layer) for tile in tiles]
+        forms = [form for form in forms if form.is_possible and form.window.width <= _WIDEST_FILTER]
+        if keeps_variables_in_memory(cpu):
+            yield from [form for form in forms if form.tile <= 3]
         else:
-            fitting = [form for form in forms if form.registers <= layer.cpu.registers]
-        yield from fitting or forms[:1]
+            yield from [form for form in forms if form.registers <= cpu.registers] or forms[:1]
+
+    @functools.cached_property
+    def window(self) -> Window:
+        """As the micro-kernel sees it: a row has each lane's values, and there is a row for each plane."""
+        window, lanes, depth = self.layer.window, self.lanes, self.layer.group_inputs // self.lanes
+        across = {name: getattr(window, name) * lanes for name in ("in_width", "width", "stride_x", "left")}
+        down = {name: getattr(window, name) * depth for name in ("in_height", "height", "stride_y")}
+        return replace(window, **across, **down)
 
     @property
     def holds_weights(self) -> bool:
@@ -98,40 +121,44 @@ class Planar(Form):
 
     def span(self, outputs: int) -> int:
         """The values under this many neighbouring outputs."""
-        window = self.layer.window
-        return (outputs - 1) * window.stride_x + (window.width - 1) * window.dilation_x + 1
+        return (outputs - 1) * self.window.stride_x + (self.window.width - 1) * self.window.dilation_x + 1
 
     def _rows_under(self, rows: int) -> int:
-        window = self.layer.window
-        return (rows - 1) * window.stride_y + (window.height - 1) * window.dilation_y + 1
+        return (rows - 1) * self.window.stride_y + (self.window.height - 1) * self.window.dilation_y + 1
 
     @property
+    def _skew(self) -> int:
+        return -self.window.left * self.value_bytes % self.move_bytes
+
+    @functools.cached_property
     def _pitch(self) -> int:
-        window = self.layer.window
-        values = max(self.span(window.out_width), window.left + window.in_width)
-        return round_up(values, self.value_bytes) * self.value_bytes
+        values = max(self.span(self.window.out_width), self.window.left + self.window.in_width)
+        return round_up(values * self.value_bytes, WORD if self.value_bytes > 1 else self.move_bytes)
+
+    def _plane_bytes(self, rows: int) -> int:
+        return round_up(self._skew + self._rows_under(rows) * self._pitch, 4 * WORD)
 
     @property
-    def _row_bytes(self) -> int:
-        """Of all the channels that a filter takes."""
-        return self._pitch * self.layer.group_inputs
+    def _moves(self) -> int:
+        """For a row."""
+        return self.window.in_width * self.layer.dtype.itemsize // self.move_bytes
 
     @property
     def _unroll(self) -> int:
-        """The values copied to the plane in one turn."""
-        return min(self.layer.window.in_width, 3 if keeps_variables_in_memory(self.layer.cpu) else 6)
+        return min(self._moves, 3 if keeps_variables_in_memory(self.layer.cpu) else 6)
 
     @property
     def channel_granule(self) -> int:
         return self.layer.group_outputs if self.layer.groups > 1 else 1
 
-    @property
+    @functools.cached_property
     def most_rows(self) -> int:
-        window = self.layer.window
         rows = (
-            _PLANE_VALUES * self.value_bytes // self._row_bytes - self._rows_under(1)
-        ) // window.stride_y + 1
-        return min(max(rows, 1 if self.layer.group_inputs == 1 else _LEAST_SHARED_ROWS), window.out_height)
+            _PLANE_VALUES * self.value_bytes // self._pitch - self._rows_under(1)
+        ) // self.window.stride_y + 1
+        return min(
+            max(rows, 1 if self.layer.group_inputs == 1 else _LEAST_SHARED_ROWS), self.window.out_height
+        )
 
     @property
     def in_place(self) -> bool:
@@ -139,7 +166,7 @@ class Planar(Form):
 
     @property
     def scratch_bytes(self) -> int:
-        return round_up(self._rows_under(self.most_rows) * self._row_bytes)
+        return self._plane_bytes(self.most_rows)
 
     def _outputs(self, count: int, rows: int) -> Operations:
         """A tile, or the tail."""
@@ -150,52 +177,69 @@ class Planar(Form):
         return (row * rows + each * count + constants + loop()) * bool(count)
 
     def operations(self, rows: int, channels: int) -> Operations:
-        window, in_rows = self.layer.window, self._rows_under(rows)
-        copying = Operations(loads=1, stores=1, alu=2, stalls=1) * window.in_width
-        filling = (copying + loop(2) * (window.in_width // self._unroll + 1)) * min(in_rows, window.in_height)
-        tiles, tail = divmod(window.out_width, self.tile)
-        down = self.layer.depth // window.width
-        row = self._outputs(self.tile, down) * tiles + self._outputs(tail, down) + loop(2)
-        channel = row * rows + Operations(loads=1, stores=1, alu=1) * planes.HELD_TAPS + loop(2) * 3
-        padding = (Operations(stores=1) + loop()) * (in_rows * self._row_bytes // WORD)
-        return (
-            padding
-            + filling * (-(-channels // self.layer.group_outputs) * self.layer.group_inputs)
-            + channel * channels
+        window = self.window
+        copying = Operations(loads=1, stores=1, alu=2, stalls=1) * self._moves + loop(2) * (
+            self._moves // self._unroll + 1
         )
+        filling = copying * min(self._rows_under(rows), window.in_height) + loop(4) * (
+            self.layer.group_inputs // self.lanes
+        )
+        tiles, tail = divmod(window.out_width, self.tile)
+        row = self._outputs(self.tile, window.height) * tiles + self._outputs(tail, window.height) + loop(2)
+        channel = row * rows + Operations(loads=1, stores=1, alu=1) * planes.HELD_TAPS + loop(2) * 2
+        padding = (Operations(stores=4) + loop()) * (self._plane_bytes(rows) // (4 * WORD))
+        return padding + filling * math.ceil(channels / self.layer.group_outputs) + channel * channels
 
     @property
     def code(self) -> float:
-        rows = self.layer.depth // self.layer.window.width if self.holds_weights else 1
-        counts = filter(None, (self.tile, self.layer.window.out_width % self.tile))
+        rows = self.window.height if self.holds_weights else 1
+        counts = filter(None, (self.tile, self.window.out_width % self.tile))
         return 100 + sum(self._outputs(count, rows).instructions for count in counts)
 
     def _rows(self, channels: range) -> Array:
         """Of weights, packed: [channel, row, byte]."""
         window, weights = self.layer.window, self.layer.sums.weights[channels.start : channels.stop]
-        taps = weights.reshape(len(weights), window.height, window.width, -1).transpose(0, 1, 3, 2)
-        return self.packed_rows(taps.reshape(len(weights), -1, window.width))
+        taps = weights.reshape(len(weights), window.height, window.width, -1, self.lanes).transpose(
+            0, 1, 3, 2, 4
+        )
+        return self.packed_rows(taps.reshape(len(weights), self.window.height, -1))
 
     @property
     def _least_value(self) -> int:
         return 0 if self.is_unsigned else -1 << 8 * self.layer.dtype.itemsize - 1
 
     def pack(self, channels: range) -> bytes:
-        layer, chosen = self.layer, slice(channels.start, channels.stop)
-        weights = self._rows(channels).reshape(len(channels), -1)
+        chosen, weights = (
+            slice(channels.start, channels.stop),
+            self._rows(channels).reshape(len(channels), -1),
+        )
+        constants = self.layer.first_sums(self._least_value)[chosen], self.layer.rounding.words[chosen]
         padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % WORD)))
-        first_sums = layer.first_sums(self._least_value)
-        return np.hstack(
-            [as_words(first_sums[chosen]), as_words(layer.rounding.words[chosen]), padded]
-        ).tobytes()
+        return np.hstack([*map(as_words, constants), padded]).tobytes()
+
+    def _source(self, groups: int, rows: int) -> planes.Source:
+        layer, size = self.layer, self.layer.dtype.itemsize
+        tops = word_of(1 << 8 * size - 1, size) & (1 << 8 * self.move_bytes) - 1
+        return planes.Source(
+            groups=groups,
+            depth=layer.group_inputs // self.lanes,
+            lane_bytes=self.lanes * size,
+            move_bytes=self.move_bytes,
+            step=layer.window.in_channels * self.move_bytes // self.lanes,
+            rows=rows,
+            runs=self._moves // self._unroll,
+            unroll=self._unroll,
+            tail=self._moves % self._unroll,
+            flip=tops * (layer.is_unsigned != self.is_unsigned),
+        )
 
     def arguments(self, part: Part) -> dict[str, Argument]:
-        layer, window, depth = self.layer, self.layer.window, self.layer.group_inputs
+        layer, window = self.layer, self.window
         first, groups = (
             part.channels.start // layer.group_outputs,
-            -(-len(part.channels) // layer.group_outputs),
+            math.ceil(len(part.channels) / layer.group_outputs),
         )
-        group_bytes, (_, down, row_bytes) = depth * layer.dtype.itemsize, self._rows(range(1)).shape
+        group_bytes, source = layer.group_inputs * layer.dtype.itemsize, self._source(groups, part.in_rows)
         return {
             "src": of_channels(
                 part.src, layer.groups * group_bytes, first * group_bytes, (first + groups) * group_bytes
@@ -203,35 +247,26 @@ class Planar(Form):
             "dst": part.dst,
             "plane": {
                 "values": part.scratch,
-                "words": round_up(self._rows_under(len(part.rows)) * self._row_bytes) // WORD,
-                "inset": -part.top * self._row_bytes + window.left * self.value_bytes,
+                "quads": self._plane_bytes(len(part.rows)) // (4 * WORD),
+                "skew": self._skew,
+                "inset": self._skew - part.top * source.depth * self._pitch + window.left * self.value_bytes,
                 "pitch": self._pitch,
                 "padding": word_of(self._least_value - layer.sums.inputs[0], self.value_bytes),
             },
             "constants": part.weights,
             "micro": self.micro,
-            "source": planes.Source(
-                groups=groups,
-                depth=depth,
-                value_bytes=layer.dtype.itemsize,
-                pixel_bytes=layer.groups * group_bytes,
-                rows=part.in_rows,
-                runs=window.in_width // self._unroll,
-                unroll=self._unroll,
-                tail=window.in_width % self._unroll,
-                flip=layer.is_unsigned != self.is_unsigned,
-            ),
+            "source": source,
             "taps": planes.Taps(
-                down=down,
+                down=window.height,
                 across=window.width,
-                stride_y=window.stride_y * depth,
+                stride_y=window.stride_y,
                 stride_x=window.stride_x,
                 dilation_y=window.dilation_y,
                 dilation_x=window.dilation_x,
                 value_bytes=self.value_bytes,
                 is_unsigned=self.is_unsigned,
                 weight_bytes=self.weight_bytes,
-                row_bytes=row_bytes,
+                row_bytes=self._rows(range(1)).shape[2],
             ),
             "output": planes.Output(
                 multiplier=len(part.channels) // groups,

@@ -29,6 +29,11 @@ _OUTPUT_TRANSFORMS = {
 """Lavin and Gray's G, scaled to integers, and their A. For a side of 4, a factor has moved from G to A."""
 _ADDITIONS = {2: (7, 4), 4: (20, 14)}
 """In a line of the input's transform, and of the output's, with their shifts."""
+_TURN_PRODUCTS = 128
+
+
+def _largest_part(whole: int, most: int) -> int:
+    return max(each for each in range(WORD, most + 1, WORD) if whole % each == 0)
 
 
 @dataclass(frozen=True)
@@ -75,9 +80,9 @@ class Winograd(Divisible):
     @functools.cached_property
     def _block(self) -> Block:
         depth, cpu = self.layer.window.in_channels, self.layer.cpu
-        longest = min(128 // (self.squares * self.channels), (cpu.largest_offset + 1) // self.squares)
-        unroll = max(each for each in range(WORD, longest + 1, WORD) if depth % each == 0)
-        return Block(self.side, depth, self.squares, self.channels, unroll, cpu.has(smlad))
+        unroll = _largest_part(depth, _TURN_PRODUCTS // (self.squares * self.channels))
+        near = _largest_part(unroll, (cpu.largest_offset + 1) // self.squares)
+        return Block(self.side, depth, self.squares, self.channels, unroll, near, cpu.has(smlad))
 
     @functools.cached_property
     def _blocks(self) -> Product:

@@ -26,7 +26,7 @@ from arenite_host.ops.linear.requantise import as_words
 from arenite_host.program.memory import WORD, round_up
 from arenite_host.program.program import Argument, Kernel
 
-_TYPICAL_SHARE, _TYPICAL_VALUE = 0.5, 20
+_TYPICAL_SHARE, _TYPICAL_VALUE = 0.55, 20
 """After a ReLU about half the values are not zero, and most are far below the largest."""
 _LEAST_CHANNELS = 8
 """An input with fewer is a picture or the like, and has no zeros."""
@@ -127,12 +127,16 @@ class ZeroSkipping(Divisible):
 
     @property
     def _run(self) -> Operations:
-        return Operations(loads=1, stores=1, alu=2.5) * self.channel_granule + loop(2)
+        return (
+            Operations(loads=1, stores=1, alu=2.5) * self.channel_granule
+            + loop(2)
+            + self._entry * ((self._entries - 1) / 4)
+        )
 
     @property
     def _finish(self) -> Operations:
         rounding = self.layer.rounding
-        each = rounding.operations + Operations(loads=2 + rounding.held_words, stores=2, alu=2)
+        each = rounding.operations + Operations(loads=3 + rounding.held_words, stores=2.5, alu=3)
         return each * self.channel_granule + loop(8) * 2
 
     def _listing(self, entries: float) -> Operations:
@@ -142,7 +146,7 @@ class ZeroSkipping(Divisible):
 
     def _sparse(self, channels: int, entries: float, runs: float) -> Operations:
         """For one tile, whose pixels each have this many."""
-        group = self._entry * (entries + runs * (self._entries - 1) / 2) + self._run * runs + self._finish
+        group = self._entry * (entries + (self._entries - 1) / 2) + self._run * runs + self._finish
         pixel = self._listing(entries + 2 * runs) + group * -(-channels // self.channel_granule)
         return (pixel + self.dense.gathering * self.dense.gathers) * self.dense.pixels
 
@@ -180,7 +184,12 @@ class ZeroSkipping(Divisible):
 
     @property
     def code(self) -> float:
-        return self.dense.code + (self._entry * self._entries + self._run + self._finish).instructions + 200
+        return (
+            self.dense.code
+            + (self._entry * self._entries + self._run + self._finish).instructions
+            + 170
+            + 80 * (self._entries - 1)
+        )
 
     @functools.cached_property
     def _most_entries(self) -> int:
