@@ -219,6 +219,13 @@ class Agent:
         self.sink = self.model.input(index)
         self.position = 0
 
+    def select_piece(self, size: int) -> None:
+        self.sink = memoryview(bytearray(size))
+        self.position = 0
+
+    def feed_piece(self) -> object:
+        return self.model.feed(self.sink)
+
     def repeat(self) -> None:
         """Fill the rest of the input with copies of what it has been sent."""
         while left := len(self.sink) - self.position:

@@ -119,7 +119,8 @@ def install(stream: "Any", key: "Any" = None, arena: "Any" = None) -> str:
         raise ValueError("the packed model is not signed: pack it with --key")
     target, kernels, name = (field.rstrip(b"\0").decode() for field in fields[7:10])
     kernels_bytes, image_bytes, ram, arena_bytes = fields[10:]
-    if not name or name[0] == "." or kernels[:4] != "ark_" or "/" in name + kernels or "\\" in name + kernels:
+    is_named = name[:1] not in "." and kernels[:4] == "ark_" and kernels[16:] in (".mpy", ".py")
+    if not is_named or "/" in name + kernels or "\\" in name + kernels:
         raise ValueError("the packed model is damaged: it names a file that no model has")
     if not _can_run(target, lowest, highest, abi):
         raise ValueError("the packed model is for the target %s, which this board cannot run" % target)

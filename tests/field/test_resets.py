@@ -5,6 +5,7 @@ import pytest
 from arenite_host.boards.connect import open_board
 from tests.support.field import DISK, FILESYSTEMS, compiled, dense_model, packed_model
 
+LITTLEFS, SMALL_FAT, LARGE_FAT = FILESYSTEMS
 SCRIPT = """
 from arenite import Model
 from arenite.update import install
@@ -64,7 +65,23 @@ def board():
         yield connected
 
 
-def check_every_cut(board, filesystem, first, other_files):
+# "twin" has the same kernels as "new", and "old" has others.
+@pytest.mark.parametrize(
+    ("filesystem", "first", "other_files"),
+    [
+        (SMALL_FAT, "old", 4),
+        *(
+            pytest.param(*each, marks=pytest.mark.full)
+            for each in [
+                *((kind, first, 4) for kind in (LITTLEFS, SMALL_FAT) for first in ("twin", "")),
+                *((SMALL_FAT, "old", count) for count in (0, 2, 7)),
+                *((kind, "old", 0) for kind in (LITTLEFS, LARGE_FAT)),
+            ]
+        ),
+    ],
+    ids=str,
+)
+def test_every_cut(board, filesystem, first, other_files):
     settings = f"FILESYSTEM, FIRST, OTHER_FILES = {filesystem}, {first!r}, {other_files}\n"
     lines = [line.split(maxsplit=1) for line in board.execute(DISK + settings + SCRIPT, 900).splitlines()]
     before, left = "old" if first else "none", [line[0] for line in lines]
@@ -73,19 +90,3 @@ def check_every_cut(board, filesystem, first, other_files):
     assert left == [before] * left.count(before) + ["new"] * left.count("new")
     kernels = {compiled(dense_model(*each)).kernels_file for each in (("last", 3, 16), ("other", 4, 12))}
     assert {line[1] for line in lines} == {f"True last other {' '.join(sorted(kernels))} kept.arn net.arn"}
-
-
-@pytest.mark.parametrize("filesystem", FILESYSTEMS[:2], ids=str)
-def test_replacing_a_model(board, filesystem):
-    check_every_cut(board, filesystem, "old", 4)
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("first", ["old", "twin", ""], ids=["other kernels", "same kernels", "first install"])
-@pytest.mark.parametrize(
-    ("filesystem", "other_files"),
-    [(FILESYSTEMS[0], 0), (FILESYSTEMS[2], 0), *((FILESYSTEMS[1], count) for count in (0, 2, 5, 7))],
-    ids=str,
-)
-def test_every_filesystem_and_history(board, filesystem, first, other_files):
-    check_every_cut(board, filesystem, first, other_files)

@@ -1,5 +1,6 @@
 """`model.self_test()`."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from arenite_host.api.building import compile_for_target
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.inputs.model_file import ModelFile
 from arenite_host.program.target import HOST, TARGETS
+from tests.support.commands import ROOT
 from tests.support.field import dense_model
 from tests.support.models import constant, graph_of, operator, tensor
 from tests.support.serial_boards import dense_case
@@ -65,3 +67,22 @@ def test_inputs_of_several_types_and_sizes(target, size):
     operators = [operator("QUANTIZE", [real], whole), operator("GATHER", [table, index], picked)]
     model = ModelFile(Path("mixed"), graph_of(operators, [real, index], [whole, picked]))
     assert SimulatedSession(compile_for_target(model, target)).model.self_test()
+
+
+@pytest.mark.parametrize(
+    ("section", "unit"), [('[sensor]\nformat = "int8"\n', 3), ('[sound]\nbands = 3\nhop_ms = 4\nwindow_ms = 8\n', 128)]
+)
+def test_a_pipeline_keeps_what_it_was_fed(tmp_path, section, unit):
+    shutil.copy(ROOT / "examples/gestures/gestures.tflite", tmp_path)
+    (tmp_path / "fed.toml").write_text(f'model = "gestures.tflite"\n{section}')
+    compiled = compile_for_target(api.load_model(tmp_path / "fed.toml"), HOST)
+    tested, left = (SimulatedSession(compiled).model for _ in range(2))
+    rng, inferences = np.random.default_rng(0), 0
+    for _ in range(60):
+        assert tested.self_test()
+        data = rng.bytes(unit)
+        assert tested.feed(data) == (is_due := left.feed(data))
+        if is_due:
+            inferences += 1
+            assert tested.input(0) == left.input(0)
+    assert inferences > 5

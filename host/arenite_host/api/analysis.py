@@ -1,8 +1,10 @@
 """What a model costs, and which boards it fits, without a board."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from arenite_host.api.building import AUTOMATIC, Build, compile_for_target
+from arenite_host.api.stage_costs import RealTime, StageCost, real_time, stage_costs
 from arenite_host.api.verdicts import Fit, verdicts
 from arenite_host.compiler.compiled import LayerInfo, TensorInfo, Weights
 from arenite_host.compiler.estimate import can_estimate, worst_case
@@ -42,6 +44,10 @@ class Analysis:
     cycles: int | None = None
     """Modelled, for the worst input, with the interpreter and paging."""
     keeps_state: bool = False
+    stages: Sequence[StageCost] = ()
+    """A pipeline's. `ram_bytes` includes them, and `cycles` does not."""
+    real_time: RealTime | None = None
+    reuses_rows: bool = False
 
 
 def analyze(
@@ -63,6 +69,7 @@ def analyze(
         ]
         clock_mhz = clock_mhz or target.cpu.clock_mhz
         estimated_ms = cycles / clock_mhz / 1000 if clock_mhz else None
+    stages = stage_costs(model, compiled) if cycles else []
     return Analysis(
         model.path.name,
         target.name,
@@ -82,4 +89,7 @@ def analyze(
         verdicts(model, [compiled] if replace(build, target=None) == AUTOMATIC else [], reserve),
         cycles,
         model.graph.keeps_state,
+        stages,
+        real_time(model, stages, cycles, clock_mhz) if cycles and clock_mhz else None,
+        compiled.reuses_rows,
     )

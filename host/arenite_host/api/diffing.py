@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arenite_host.api.building import AUTOMATIC, Build
+from arenite_host.api.feeding import stage_difference
 from arenite_host.api.loading import loaded, opened
 from arenite_host.api.running import Progress, Run, feed, run
 from arenite_host.boards.board import Board
@@ -34,6 +35,7 @@ class Diff:
     warnings: list[str] = field(default_factory=list)
     float_accuracy: Accuracy | None = None
     float_closeness: Closeness | None = None
+    stage_difference: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -42,6 +44,8 @@ class Diff:
     @property
     def differences(self) -> list[str]:
         lines = [f"output {mismatch.output} differs: {mismatch}" for mismatch in self.mismatches]
+        if self.stage_difference:
+            lines.append(f"the pipeline's stage differs: {self.stage_difference}")
         if self.layers and (first := self.layers.first):
             place = f"operator {first.operator} ({first.kind}), in {first.tensor!r}"
             lines.append(f"the first to differ is {place}: {first.mismatch}")
@@ -77,6 +81,7 @@ def diff(
         result = run(model, samples, device, build=build, progress=progress)
         expected = golden or expected_outputs(model, samples, against)
         report = judge(model, samples, result, expected, against, tolerance, has_layers=layers)
+        report.stage_difference = stage_difference(model, samples, device, build)
         if layers:
             with loaded(model, device, build, trace=True) as (_, _, session):
                 traces = feed(session, session.trace, samples, progress)

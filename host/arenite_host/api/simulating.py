@@ -13,8 +13,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from arenite import Model
-from arenite_host.api.building import compile_for_target
+from arenite_host.api.building import Build, compile_for_target
 from arenite_host.boards.sim import simulated_models
+from arenite_host.compiler.learning import can_learn
 from arenite_host.errors import InputError
 from arenite_host.inputs.model_file import ModelFile, PathName
 from arenite_host.inputs.text import check_file
@@ -24,11 +25,18 @@ _HEAP_BYTES = 470 * 1024
 """A Pico 2's."""
 
 
-def simulate(script: PathName, models: Mapping[str, ModelFile]) -> None:
-    """Run a script in which `arenite.Model(name)` loads each of these models, as if they had been flashed."""
+def simulate(script: PathName, models: Mapping[str, ModelFile], *, learn: bool = False) -> None:
+    """Run a script in which `arenite.Model(name)` loads each of these models, as if they had been flashed.
+
+    `learn` is as in `Build`. A script that names `arenite.learn` has it for every model that can.
+    """
     path = Path(script)
     check_file(path)
-    compiled = {name: compile_for_target(model, HOST) for name, model in models.items()}
+    may_learn = b"arenite.learn" in path.read_bytes()
+    builds = {
+        name: Build(learn=learn or (may_learn and can_learn(each.graph))) for name, each in models.items()
+    }
+    compiled = {name: compile_for_target(model, HOST, builds[name]) for name, model in models.items()}
     with (
         simulated_models(compiled),
         _like_micropython(path, sum(each.ram_bytes for each in compiled.values())),

@@ -73,6 +73,10 @@ class Session(ABC):
         """One inference of a model compiled with `trace=True`: the microseconds spent in each layer."""
 
     @abstractmethod
+    def feed(self, data: bytes, unit: int) -> Array | None:
+        """`model.feed`, in pieces that are a multiple of `unit`. The input, if an inference is then due."""
+
+    @abstractmethod
     def reset(self) -> None:
         """Recurrent state back to its start."""
 

@@ -16,6 +16,7 @@ from arenite_host.graph.graph import Array
 # seconds is run step by step. This is a generous cost for one multiply-accumulate or byte of output.
 _OPERATIONS_PER_UNIT = 10
 _LONGEST_INVOKE_INSTRUCTIONS = 300_000_000
+_PIECE_BYTES = 2048
 _PERIOD = 251  # a prime, so that it lines up with no row or pixel
 
 
@@ -72,6 +73,15 @@ class SerialSession(Session):
             stop += len(list(steps))
             elapsed_us[layer] += self._compute("advance", False, stop)
         return elapsed_us
+
+    def feed(self, data: bytes, unit: int) -> Array | None:
+        size, is_due = max(_PIECE_BYTES // unit, 1) * unit, False
+        for start in range(0, len(data), size):
+            self._channel.call("select_piece", len(piece := data[start : start + size]))
+            self._channel.send(piece)
+            is_due = self._channel.call("feed_piece")
+        info, address = self._model.inputs[0], self._model.listing.input_addresses[0]
+        return info.from_bytes(self._channel.fetch("peek", None, address, info.nbytes)) if is_due else None
 
     def reset(self) -> None:
         self._channel.call("reset")

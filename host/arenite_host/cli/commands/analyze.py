@@ -10,6 +10,7 @@ from arenite_host.cli.arguments import build_of, model_of
 from arenite_host.cli.float_models import as_int8, float_model_text
 from arenite_host.cli.meter import meter
 from arenite_host.cli.reports import tensor_text
+from arenite_host.cli.stage_costs import stage_lines
 from arenite_host.cli.terminal import note, print_json, say, table
 from arenite_host.cli.together import analyze_several
 from arenite_host.wording import duration_text, shape_text
@@ -68,6 +69,8 @@ def _report(found: Analysis) -> None:
     if found.estimated_ms:
         time = duration_text(found.estimated_ms * 1000)
         say(f"Time   about {time} at {found.clock_mhz:g} MHz (an estimate, not measured)")
+    for line in stage_lines(found):
+        say(line)
     parts = f"arena {found.arena_bytes:,}; code {found.code_bytes:,}; weights {found.weight_bytes:,}"
     say(f"RAM    {found.ram_bytes:,} bytes ({parts}, {found.weights})")
     say(f"Flash  {found.flash_bytes:,} bytes, and the runtime")
