@@ -14,7 +14,7 @@ from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.estimate import Estimate, Stopwatch
 from arenite_host.graph.files import load_model
 from arenite_host.graph.graph import Array, Graph
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
 from benchmarks.corpus import CORPUS
 

@@ -6,7 +6,7 @@ import pytest
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
 from arenite_host.graph.files import load_model
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.conftest import CORPUS
 from tests.support.backends import assert_same, session_on
 

@@ -5,7 +5,7 @@ import pytest
 
 from arenite_host.boards.connect import open_board
 from arenite_host.graph.quantisation import dequantise
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.support.firmware import printed
 from tests.support.models import constant, single, tensor
 from tests.support.networks import Network, bottleneck

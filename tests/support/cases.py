@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from arenite_host.errors import InputError
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.support.backends import ALL, assert_exact, session_on
 from tests.support.models import random_samples, single, tensor
 

@@ -8,7 +8,7 @@ import pytest
 
 from arenite_host.compiler.lower import lower
 from arenite_host.graph.graph import Graph
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from arenite_host.oracles.outside import run_oracle
 from arenite_host.program.program import RowLayer
 from arenite_host.program.target import HOST

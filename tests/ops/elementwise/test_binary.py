@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.support.backends import assert_exact
 from tests.support.cases import assert_raises_as_it_runs
 from tests.support.elementwise import (

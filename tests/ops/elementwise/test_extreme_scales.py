@@ -6,7 +6,7 @@ import numpy as np
 
 from arenite_host.errors import InputError
 from arenite_host.ops.check import operator_problems
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.support.elementwise import Case, Dice, assert_cases_exact, binary_case, unary_case
 from tests.support.layers import seeds
 

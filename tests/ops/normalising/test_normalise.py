@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from tests.support.elementwise import Case, Dice, assert_cases_exact, assert_reference_agrees
 from tests.support.layers import assert_refused, seeds
 from tests.support.models import single, tensor

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arenite_host.ops.reference import Reference
+from arenite_host.reference import Reference
 from arenite_host.oracles.outside import run_oracle
 from tests.support.backends import ALL, assert_exact
 from tests.support.layers import assert_refused, changed
