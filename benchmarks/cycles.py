@@ -11,8 +11,8 @@ from arenite_host.compiler.compile import Compilation, compile_model
 from arenite_host.compiler.compiled import Weights
 from arenite_host.compiler.estimate import Stopwatch, worst_case
 from arenite_host.inputs.model_file import load_model
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from benchmarks.corpus import baseline
 from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure, real_inputs, typical
 

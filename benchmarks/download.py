@@ -91,7 +91,7 @@ def _samples(files: list[bytes], source: Source, tensor: Tensor) -> Array:
     values = np.frombuffer(b"".join(files), source["form"]).astype(np.float32)
     windows = np.lib.stride_tricks.sliding_window_view(values, tensor.size)[:: source.get("hop", tensor.size)]
     stored = np.round(windows / np.float32(tensor.scale)) + tensor.zero_point
-    return np.clip(stored, -128, 127).astype(np.int8).reshape(-1, *tensor.shape)
+    return np.asarray(np.clip(stored, -128, 127), np.int8).reshape(-1, *tensor.shape)
 
 
 def main() -> None:

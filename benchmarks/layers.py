@@ -51,7 +51,7 @@ class Layer:
     def graph(self, dtype: str = "int8") -> Graph:
         random, shape, is_wide = np.random.default_rng(0), self.weight_shape, dtype == "int16"
         scale = 1 / (100 * math.sqrt(math.prod(shape) / self.outputs))
-        scales = tuple(np.float32(scale * random.uniform(0.7, 1.4, self.outputs)).tolist())
+        scales = tuple((scale * random.uniform(0.7, 1.4, self.outputs)).astype(np.float32).tolist())
         each_channel = Quantisation(scales, (0,) * self.outputs, 3 * (self.kind == "DEPTHWISE_CONV_2D"))
         values = random.integers(-127, 128, shape, np.int8)
         offsets = random.integers(-2000, 2000, self.outputs).astype("int64" if is_wide else "int32")

@@ -14,8 +14,8 @@ from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.estimate import Estimate, Stopwatch
 from arenite_host.graph.files import load_model
 from arenite_host.graph.graph import Array, Graph
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from benchmarks.corpus import CORPUS
 
 MLPERF = ("kws_int8", "resnet_int8", "vww_int8", "ad01_int8")

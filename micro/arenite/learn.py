@@ -33,7 +33,7 @@ def _crc(*parts: "Any") -> bytes:
 
 def _read(path: str) -> bytes:
     with open(path, "rb") as file:
-        data = file.read(4)
+        data: bytes = file.read(4)
         if data == _MAGIC:
             data += file.read()
     if data[:4] != _MAGIC or len(data) < 24 or _crc(memoryview(data)[:-4]) != data[-4:]:
@@ -108,7 +108,7 @@ class Learner:
         """At every moment either the file or a spare copy is whole. Renaming is not so safe on FAT."""
         names = json.dumps(self.labels).encode()
         header = struct.pack(_HEADER, _MAGIC, _VERSION, self._identity[0], self._identity[1], len(names))
-        parts = [header + names, memoryview(self._memory)[: self._at(len(self.labels))]]
+        parts: list[Any] = [header + names, memoryview(self._memory)[: self._at(len(self.labels))]]
         parts.append(_crc(*parts))
         spare = path + _SPARE
         for each in (spare, path) if _is_whole(path) or not _is_whole(spare) else (path,):

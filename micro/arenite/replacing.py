@@ -18,7 +18,7 @@ def _start(path: str, size: int = 8) -> "bytes | None":
     """An image's first eight bytes hold its checksum. None if there is no such file."""
     try:
         with open(path, "rb") as file:
-            return file.read(size)
+            return bytes(file.read(size))
     except OSError:
         return None
 

@@ -142,4 +142,4 @@ def install(stream: "Any", key: "Any" = None, arena: "Any" = None) -> str:
         replacing.commit(folder, name + ".arn", kernels)
     finally:
         replacing.tidy(folder)
-    return name
+    return str(name)

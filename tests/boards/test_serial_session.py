@@ -7,8 +7,8 @@ from arenite_host.boards.serial_session import repeating
 from arenite_host.compiler.compile import compile_model
 from arenite_host.errors import BoardError, InputError, UsageError
 from arenite_host.graph.files import load_model
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from tests.support.models import constant, random_samples, single, tensor
 from tests.support.serial_boards import assert_runs, case_of, connect, dense_case, files_on
 

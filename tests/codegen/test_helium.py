@@ -9,9 +9,9 @@ from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
 from arenite_host.ops.linear import choosing
 from arenite_host.ops.linear.forms.vector_form import VectorForm
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS, Cpu
 from arenite_host.program.target.description import intrinsics_in
+from arenite_host.reference import Reference
 from tests.support.backends import assert_same, extreme_samples
 from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
 from tests.support.models import random_samples

@@ -12,8 +12,8 @@ from arenite_host.codegen.frontend import dispatcher, translate
 from arenite_host.codegen.source import KernelError
 from arenite_host.compiler.compile import Compilation, compile_model
 from arenite_host.graph.files import load_model
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS, viper_for
+from arenite_host.reference import Reference
 from tests.support.backends import assert_same
 from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
 from tests.support.models import random_samples

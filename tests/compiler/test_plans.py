@@ -7,8 +7,8 @@ from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compile import Compilation, compile_model
 from arenite_host.compiler.planning.plan import STEP_WORK
-from arenite_host.reference import Reference
 from arenite_host.program.target import HOST, TARGETS
+from arenite_host.reference import Reference
 from tests.support.backends import assert_exact, assert_same
 from tests.support.layers import seeds
 from tests.support.models import random_samples, tensor

@@ -70,7 +70,8 @@ def test_inputs_of_several_types_and_sizes(target, size):
 
 
 @pytest.mark.parametrize(
-    ("section", "unit"), [('[sensor]\nformat = "int8"\n', 3), ('[sound]\nbands = 3\nhop_ms = 4\nwindow_ms = 8\n', 128)]
+    ("section", "unit"),
+    [('[sensor]\nformat = "int8"\n', 3), ("[sound]\nbands = 3\nhop_ms = 4\nwindow_ms = 8\n", 128)],
 )
 def test_a_pipeline_keeps_what_it_was_fed(tmp_path, section, unit):
     shutil.copy(ROOT / "examples/gestures/gestures.tflite", tmp_path)
@@ -81,7 +82,8 @@ def test_a_pipeline_keeps_what_it_was_fed(tmp_path, section, unit):
     for _ in range(60):
         assert tested.self_test()
         data = rng.bytes(unit)
-        assert tested.feed(data) == (is_due := left.feed(data))
+        is_due = left.feed(data)
+        assert tested.feed(data) == is_due
         if is_due:
             inferences += 1
             assert tested.input(0) == left.input(0)

@@ -11,8 +11,8 @@ from arenite_host.errors import InputError, ModelError
 from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model
 from arenite_host.ops.open_shapes import settle_shapes
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from tests.ops import test_resize
 from tests.ops.control import test_flow, test_variables
 from tests.ops.movement import test_fill, test_gather, test_join, test_pad, test_permute, test_slices

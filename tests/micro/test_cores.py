@@ -10,8 +10,8 @@ import pytest
 
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from tests.support.backends import assert_same
 from tests.support.models import random_samples
 from tests.support.networks import Network

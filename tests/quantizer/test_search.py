@@ -159,7 +159,9 @@ def test_each_part_of_an_output_has_a_scale_of_its_own():
 def test_several_inputs_and_outputs_are_rescaled_together():
     a, b = real(1, 3), real(1, 3)
     joined = operator("CONCATENATION", [a, b], real(1, 6), axis=1)
-    hidden = dense(joined.output, RNG.normal(size=(8, 6)) / [*SPREADS, *SPREADS[::-1]], fused_activation_function="RELU")
+    hidden = dense(
+        joined.output, RNG.normal(size=(8, 6)) / [*SPREADS, *SPREADS[::-1]], fused_activation_function="RELU"
+    )
     heads = [dense(hidden.output, RNG.normal(size=(2, 8)) * [[1], [size]]) for size in (1000, 0.001)]
     samples = RNG.uniform(-1, 1, (2, 30, 3))
     trials = trials_of(graph_of([joined, hidden, *heads]), samples[0] * SPREADS, samples[1] * SPREADS[::-1])

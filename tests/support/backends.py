@@ -8,9 +8,9 @@ import numpy as np
 
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.compile import compile_model
-from arenite_host.reference import Reference
 from arenite_host.oracles.outside import run_oracle
 from arenite_host.program.target import HOST, TARGETS
+from arenite_host.reference import Reference
 from tests.support.models import random_samples
 from tests.support.trapping import TrappingSession
 

@@ -15,8 +15,8 @@ from arenite_host.boards.serial_board import SerialBoard
 from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.inputs.model_file import ModelFile
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from tests.support.models import constant, graph_of, operator, random_samples, random_values, tensor
 
 

@@ -121,4 +121,4 @@ def _through(
     if not (seen := source.reference(data)):
         raise InputError(f"{origin} is too short to fill the model's input once.")
     notes = [*notes, f"fed it through the pipeline's {_kind(source)}, with a sample for each inference due"]
-    return Batch([np.stack(seen)], "stage", labels and list(labels), notes, recording=data)
+    return Batch([np.stack(seen)], "stage", list(labels) if labels else None, notes, recording=data)

@@ -41,7 +41,7 @@ def modest_spare(program: Program, arena_bytes: int, is_paged: bool) -> int:
 
 
 def choose_upgrades(program: Program, spare: int, may_repack: bool) -> tuple[dict[Item, Upgrade], int]:
-    """Buys whatever saves the most cycles for each byte, until nothing more can be had. Gives the change too."""
+    """Buys whatever saves the most cycles for each byte, while it can. Gives what is left too."""
     offers = [
         (layer, upgrade)
         for layer in _row_layers(program)

@@ -12,8 +12,8 @@ from arenite_host.ops.linear.forms.mac16_dot import Mac16Dot
 from arenite_host.ops.linear.forms.mac16_plane import Mac16Plane
 from arenite_host.ops.linear.forms.pie_dot import PieDot
 from arenite_host.ops.linear.forms.pie_strip import PieStrip
-from arenite_host.reference import Reference
 from arenite_host.program.target import TARGETS
+from arenite_host.reference import Reference
 from tests.support.backends import assert_same, extreme_samples, session_on
 from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
 from tests.support.models import constant, random_samples, single, tensor

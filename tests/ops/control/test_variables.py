@@ -4,8 +4,8 @@ import pytest
 from arenite_host.boards.sim import Simulator
 from arenite_host.compiler.compile import compile_model
 from arenite_host.errors import ModelError
-from arenite_host.reference import Reference
 from arenite_host.program.target import HOST
+from arenite_host.reference import Reference
 from tests.support.backends import ALL, assert_exact
 from tests.support.models import constant, graph_of, operator, random_samples, tensor
 

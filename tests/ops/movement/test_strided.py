@@ -4,8 +4,8 @@ import pytest
 
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.compile import Compilation
-from arenite_host.reference import Reference
 from arenite_host.program.target import HOST
+from arenite_host.reference import Reference
 from tests.support.backends import assert_same
 from tests.support.cases import Case
 from tests.support.models import constant, graph_of, operator, random_samples, random_values

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from arenite_host.reference import Reference
 from arenite_host.oracles.outside import run_oracle
+from arenite_host.reference import Reference
 from tests.support.backends import ALL, assert_exact
 from tests.support.layers import assert_refused, changed
 from tests.support.models import random_samples, single, tensor

@@ -45,7 +45,7 @@ def main(arguments: Namespace) -> int:
             layers=arguments.layers,
             save_case=arguments.save_case or f"{model.name}-case",
             float_model=float_model,
-            float_samples=float_model and _unrounded(arguments, float_model),
+            float_samples=_unrounded(arguments, float_model) if float_model else None,
             build=build,
             progress=shown.running,
         )

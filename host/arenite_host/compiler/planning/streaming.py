@@ -98,7 +98,7 @@ def stream(
     def joined(times: range) -> tuple[int, Stage] | None:
         if (times, is_paged) not in joins:
             stage = _join(stages, times, usage)
-            joins[times, is_paged] = stage and (_need(stage, times, usage, is_paged), stage)
+            joins[times, is_paged] = (_need(stage, times, usage, is_paged), stage) if stage else None
         return joins[times, is_paged]
 
     # For each time, the ways to end a stage there: (its first time, its need, the stage).

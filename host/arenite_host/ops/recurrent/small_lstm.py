@@ -45,7 +45,13 @@ def suits_one_kernel(layer: Lstm, cpu: Cpu) -> bool:
     is_small = values <= _MOST_VALUES and GATES * units * values <= _MOST_WEIGHTS
     is_in_order = batches == 1 or not layer.is_time_major
     is_wanted = not cpu.has(multiply_high) and cpu.registers >= _LEAST_REGISTERS
-    return is_wanted and is_small and is_in_order and layer.x.dtype == np.int8 and all(map(_is_exact, layer.products()))
+    return (
+        is_wanted
+        and is_small
+        and is_in_order
+        and layer.x.dtype == np.int8
+        and all(map(_is_exact, layer.products()))
+    )
 
 
 def _in_pieces(multiplier: int, shift: int) -> Pieces:

@@ -81,7 +81,9 @@ def with_tests_in_place(block: Sequence[ir.Statement]) -> Iterator[ir.Statement]
     tests: dict[ir.Variable, ir.Expression] = {}
     for statement in block:
         if isinstance(statement, ir.If) and isinstance(statement.condition, ir.Variable):
-            yield ir.If(tests.get(statement.condition, statement.condition), statement.then, statement.otherwise)
+            yield ir.If(
+                tests.get(statement.condition, statement.condition), statement.then, statement.otherwise
+            )
         else:
             yield statement
         if not isinstance(statement, ir.Assign):
