@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import calls, cycles, esp32, learning, link, memory, small_operators, speed
+from benchmarks import calls, cycles, esp32, layers, learning, link, listening, memory, small_operators, speed
 from benchmarks.corpus import CORPUS
 
 TABLES = {
@@ -14,6 +14,11 @@ TABLES = {
     "predict": calls.predict,
     "calls": calls.calls,
     "camera": calls.camera,
+    "sound": listening.sound,
+    "boxes": listening.boxes,
+    "reuse": listening.reuse,
+    "layers": layers.kinds_of_layer,
+    "few-channels": layers.few_channels,
     "models": speed.every_model,
     "small-operators": small_operators.small_operators,
     "viper": speed.viper,
