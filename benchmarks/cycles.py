@@ -7,9 +7,11 @@ from arenite_host.api.building import Build, compile_for_board
 from arenite_host.boards.connect import open_board
 from arenite_host.codegen.core import Core
 from arenite_host.compiler.budget import DoesNotFit, Limits
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.compiled import Weights
 from arenite_host.compiler.estimate import Stopwatch, worst_case
+from arenite_host.compiler.search import fastest_within
 from arenite_host.inputs.model_file import load_model
 from arenite_host.program.target import TARGETS
 from arenite_host.reference import Reference
@@ -37,7 +39,7 @@ def against_cmsis_nn() -> Table:
             theirs, graph = baseline("cmsis-nn")[name][core]["cycles"], graph_of(name)
             cells: list[object] = []
             for limits in (Limits(), Limits(AMPLE_RAM, spend=True)):
-                model = Compilation(graph, target, prunes=prunes).within(limits, ["resident"])
+                model = fastest_within(Compilation(graph, target, prunes=prunes), limits, ["resident"])
                 estimate, sample = typical(model, real_inputs(name))
                 measure(graph, model, core, inputs=sample)
                 cells += [estimate.cycles, theirs / estimate.cycles, model.ram_bytes]

@@ -9,7 +9,8 @@ import numpy as np
 import soundfile
 
 from arenite_host.boards.connect import open_board
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.extension import extended
 from arenite_host.graph.graph import Array, Graph, Operator
@@ -122,8 +123,7 @@ def reuse() -> Table:
         reusing = plain.reusing()
         assert reusing
         without, with_ = (
-            each.package(each.plan(each.layout("resident", overlaps=False), "resident"), "resident")
-            for each in (plain, reusing)
+            each.build(each.layout("resident", overlaps=False), "resident") for each in (plain, reusing)
         )
         inputs = stage.reference(_recording())
         expected = [Reference(graph).run([features])[0] for features in inputs]

@@ -6,7 +6,8 @@ import time
 import numpy as np
 
 from arenite_host.boards.connect import open_board
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.graph.graph import Graph, Operator, Quantisation, Tensor
 from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure

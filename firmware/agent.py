@@ -215,16 +215,10 @@ class Agent:
         self.model = Model(path)
         return self.heap()[0] - before
 
-    def select_input(self, index: int) -> None:
-        self.sink = self.model.input(index)
+    def select_input(self, index: "int | None", size: int = 0) -> None:
+        """With no index, a piece of this size to feed."""
+        self.sink = memoryview(bytearray(size)) if index is None else self.model.input(index)
         self.position = 0
-
-    def select_piece(self, size: int) -> None:
-        self.sink = memoryview(bytearray(size))
-        self.position = 0
-
-    def feed_piece(self) -> object:
-        return self.model.feed(self.sink)
 
     def repeat(self) -> None:
         """Fill the rest of the input with copies of what it has been sent."""
@@ -264,5 +258,6 @@ class Agent:
             self.show_life()
         return elapsed
 
-    def reset(self) -> None:
-        self.model.reset()
+    def ask(self, name: str) -> object:
+        """One of the model's own methods."""
+        return self.model.feed(self.sink) if name == "feed" else getattr(self.model, name)()

@@ -3,7 +3,7 @@
 import struct
 import sys
 
-from arenite.interpreter import faults
+from arenite.interpreter import faults, tidy
 
 try:
     from binascii import crc32 as crc32
@@ -54,6 +54,7 @@ class Image:
             raise faults().damaged_image()
         if not lowest <= getattr(sys.implementation, "_mpy", 0) >> 10 & 15 <= highest:
             raise faults().wrong_target(_text(target))
+        tidy()
         self.file = file
         self.version, self.stamp = version, header[4:8]
         file.seek(len(header))

@@ -14,7 +14,7 @@ def part(name: str) -> "Any":
     """A part of the runtime takes RAM only once it is used."""
     if name not in sys.modules:
         tidy()
-        __import__(name)
+        __import__(name, {})  # A locked heap refuses that dict, before the import can damage sys.modules.
     return sys.modules[name]
 
 
@@ -51,6 +51,7 @@ class Interpreter:
         _status: int
         _fault_address: int
         _base: int
+        _check: int
         _block_base: int
         _table: Any
         _block: Any
@@ -107,7 +108,12 @@ class Interpreter:
         return block[3]  # type: ignore[no-any-return]
 
     def _fingerprint(self, page: memoryview, size: int) -> int:
-        return self._call(self._facts["fingerprint"][0], page, size)
+        """As `_call` would do it, with less bytecode: the page has just emptied the flash cache."""
+        block = self._block
+        block[1] = size
+        self._lend(block, page)
+        self._run(self._handle, self._check)
+        return block[3]  # type: ignore[no-any-return]
 
     def _raise_fault(self) -> None:
         """It stays pending if the heap is locked, since then its message cannot be made."""

@@ -42,6 +42,7 @@ def _warn_of_hidden(file: "Any", path: str, name: str) -> None:
 
 def open_image(source: "Any") -> "tuple[Image, str, Any]":
     """The checked image, the folder of its checked kernels, and its bytes if they are in memory."""
+    tidy()
     folders = [""] + sys.path
     if isinstance(source, str):
         name = source if source.endswith(".arn") else source + ".arn"
@@ -65,6 +66,7 @@ def open_image(source: "Any") -> "tuple[Image, str, Any]":
 
         file = BufferFile(data)
     try:
+        tidy()
         image = Image(file)
         return image, _check_kernels(image, folders), data
     except Exception:
@@ -88,4 +90,5 @@ def find(source: "Any") -> "dict[str, Any]":
     """What loading needs to know, in a form that keeps none of this code in RAM."""
     unload("image", "loader")
     image, folder, data = open_image(source)
+    tidy()
     return dict(image.__dict__, folder=folder, data=data)

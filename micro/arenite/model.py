@@ -27,12 +27,13 @@ class Model(Interpreter):
     """`source` is a name, a path, or the bytes of an image. `arena` is a bytearray to use, made earlier."""
 
     cores = 1
+    clipped = 0
+    _reals: "Any" = None
     _is_open = True
     _lanes: "Any" = None
 
     if TYPE_CHECKING:
         ram: int
-        clipped: int
         labels: list[str]
         input_name: tuple[str, ...]
         input_shape: tuple[tuple[int, ...], ...]
@@ -48,7 +49,6 @@ class Model(Interpreter):
         _outputs: tuple[memoryview, ...]
         _layouts: list[str]
         _pixels: list[tuple[int, int]]
-        _reals: Any
         _module: str
     else:
 
@@ -64,6 +64,8 @@ class Model(Interpreter):
         except Exception:
             image["file"].close()
             raise
+        if IS_MICROPYTHON and self._file and "kept" in self._facts:
+            part("arenite.keeping").keep(self)
         self.reset()
 
     @staticmethod

@@ -11,6 +11,13 @@ if TYPE_CHECKING:
 
     from arenite.model import Model
 
+_ATTRIBUTES = (
+    "_kernels _module _arena _handle _base _file _steps _fault_address _status _run _lend _inputs _outputs "
+    "_layouts _messages _table _facts _pixels ram labels input_name input_shape input_dtype input_scale "
+    "input_zero_point output_name output_shape output_dtype output_scale output_zero_point"
+)
+"""They are made first: later, a nearly full heap would have no gap for their table to grow into."""
+
 
 def _import_kernels(model: "Model", name: str, folder: str) -> None:
     if name not in sys.modules:
@@ -62,6 +69,8 @@ def _allocate(model: "Model", image: "dict[str, Any]", arena: "Any") -> None:
 def place(model: "Model", image: "dict[str, Any]", arena: "Any") -> None:
     unload("placing")
     try:
+        for name in _ATTRIBUTES.split():
+            setattr(model, name, None)
         _import_kernels(model, image["kernels"].split(".")[0], image["folder"])
         _allocate(model, image, arena)
     except MemoryError:

@@ -53,7 +53,9 @@ def _prepare_paging(model: "Model", image: "dict[str, Any]") -> None:
     if image["data"] is None:  # It is a file, which may be replaced.
         model._stamp, model._seen = image["stamp"], bytearray(4)
         model._prints = _words(image["file"]) if image["version"] > 1 else None
-        if "fingerprint" not in model._facts or not model._lend:
+        if "fingerprint" in model._facts and model._lend and model._lend(model._block, model._arena):
+            model._check = model._block_base + 1 + model._facts["fingerprint"][0]
+        else:
             from arenite.paging import watch
 
             watch(model)
@@ -64,8 +66,7 @@ def describe(model: "Model", image: "dict[str, Any]") -> None:
     file, kernels = image["file"], model._kernels
     inputs, outputs, labels, messages = image["counts"]
     model.ram, model._steps, model._fault_address = image["ram"], image["steps"], image["fault_address"]
-    model.clipped = model._status = 0
-    model._reals = None
+    model._status = 0
     model._run, model._lend = kernels.run, getattr(kernels, "lend", None)
     file.seek(image["tables_start"])
     _tensors(model, file, "input", inputs)

@@ -49,7 +49,7 @@ def test_one_changed_bit_of_a_golden_file_is_found(golden):
         (lambda outputs: {"output0": outputs[:5]}, "5 samples, but there are inputs for 40"),
         (lambda outputs: {"output0": outputs / 256}, "not dequantised"),
         (lambda outputs: {"output0": outputs[..., :9]}, "shape 40x1x9"),
-        (lambda outputs: {"scores": outputs}, "the model gives output0"),
+        (lambda outputs: {"logits": outputs}, "the model gives output0"),
         (lambda outputs: {"output0": outputs, "output1": outputs}, "the model gives output0"),
     ],
 )

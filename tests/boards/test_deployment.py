@@ -126,7 +126,7 @@ for number in range(600):
 
 def test_the_stated_space_is_enough(board):
     case = dense_case()
-    board.execute("with open('log', 'wb') as file:\n  for _ in range(470): file.write(bytes(4088))")
+    board.execute("with open('log', 'wb') as file:\n  for _ in range(450): file.write(bytes(4088))")
     with pytest.raises(BoardError, match=r"too full.*Nothing was written"):
         for count in range(40):
             board.install(case.model, f"net{count}", case.known)

@@ -28,7 +28,8 @@ def test_mpremote_installs_the_folder_and_flash_can_follow(emulator, tmp_path, c
     with connect(emulator.port) as board:
         assert board.execute(case.script()).strip() == case.printed
         board.install(later.model, "net", later.known)
-        assert board.execute(later.script()).strip() == later.printed
+        warnings = ["arenite: loading net.arn, which hides the different /lib/net.arn"] * ("mip" in command)
+        assert board.execute(later.script()).splitlines() == [*warnings, later.printed]
 
 
 def test_a_folder_lists_all_its_models_and_keeps_no_stale_kernels(tmp_path):

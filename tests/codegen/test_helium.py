@@ -1,41 +1,23 @@
 """The vector forms: by their plain definitions with every access trapped, and as Helium on its board."""
 
-from dataclasses import replace
-
 import pytest
 
-from arenite.kernels import vectors
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
-from arenite_host.ops.linear import choosing
-from arenite_host.ops.linear.forms.vector_form import VectorForm
-from arenite_host.program.target import TARGETS, Cpu
-from arenite_host.program.target.description import intrinsics_in
+from arenite_host.ops.linear.forms import VectorDot, VectorPlane
+from arenite_host.program.target import TARGETS
 from arenite_host.reference import Reference
 from tests.support.backends import assert_same, extreme_samples
+from tests.support.forms import PLAIN_VECTORS, Forcing
 from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
 from tests.support.models import random_samples
 from tests.support.trapping import TrappingSession
-
-M4 = TARGETS["armv7em"]
-
-
-class Pretending(Cpu):
-    def has(self, *intrinsics):
-        return {each.__name__ for each in intrinsics} <= self.intrinsics | intrinsics_in(vectors)
 
 
 @pytest.fixture
 def chosen(monkeypatch):
     """A vector form wherever there is one, however small the layer."""
-    price, used = choosing._price, []
-
-    def favouring(form, *more):
-        used.append(isinstance(form, VectorForm))
-        return price(form, *more) - 1e12 * used[-1]
-
-    monkeypatch.setattr(choosing, "_price", favouring)
-    return used
+    return Forcing(monkeypatch, VectorDot, VectorPlane).chosen
 
 
 def layers(seed):
@@ -56,7 +38,7 @@ def assert_exact_on(session, graph):
 @seeds(1, 24)
 def test_the_plain_definitions_are_exact_and_keep_to_their_accesses(seed, chosen):
     for graph in layers(seed):
-        assert_exact_on(TrappingSession(graph, replace(M4, cpu=Pretending(**vars(M4.cpu)))), graph)
+        assert_exact_on(TrappingSession(graph, PLAIN_VECTORS), graph)
     assert any(chosen)
 
 

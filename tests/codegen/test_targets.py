@@ -10,7 +10,8 @@ from arenite_host.boards.connect import open_board
 from arenite_host.codegen.backends.llvm import machine_code, writer
 from arenite_host.codegen.frontend import dispatcher, translate
 from arenite_host.codegen.source import KernelError
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.graph.files import load_model
 from arenite_host.program.target import TARGETS, viper_for
 from arenite_host.reference import Reference

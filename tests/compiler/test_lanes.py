@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from arenite_host.boards.sim import SimulatedSession
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.estimate import worst_case
 from arenite_host.compiler.verify import UnsafePlan, verify
 from arenite_host.program.target import HOST, TARGETS

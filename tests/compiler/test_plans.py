@@ -5,8 +5,9 @@ import pytest
 
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.budget import DoesNotFit
-from arenite_host.compiler.compile import Compilation, compile_model
-from arenite_host.compiler.planning.plan import STEP_WORK
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
+from arenite_host.program.program import STEP_WORK
 from arenite_host.program.target import HOST, TARGETS
 from arenite_host.reference import Reference
 from tests.support.backends import assert_exact, assert_same
@@ -123,6 +124,7 @@ def test_paged_weights_are_read_once_and_in_order():
     read = file.readinto
     file.readinto = lambda into: reads.append((file.tell(), len(into))) or read(into)
     session.run(random_samples(graph, 1)[0])
+    assert reads.pop(0) == (4, 4)  # The checksum, which says whether the file has been replaced.
     starts, sizes = np.transpose(reads)
     assert len(reads) > 10
     assert list(starts + sizes) == [*starts[1:], len(compiled.image)]

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from arenite_host.boards.sim import SimulatedSession
-from arenite_host.compiler.compile import Compilation
+from arenite_host.compiler.compilation import Compilation
 from arenite_host.compiler.verify import UnsafePlan, verify
+from arenite_host.program.memory import Constant
 from arenite_host.program.target import HOST
 from arenite_host.reference import Reference
 from tests.support.backends import assert_same
@@ -46,7 +47,8 @@ def drop_first(plan, role):
 
 def overreach(plan):
     arguments = calls(plan)[0].call.arguments
-    arguments["weights.groups"] = replace(arguments["weights.groups"], start=4)
+    name = next(key for key, each in arguments.items() if isinstance(getattr(each, "memory", 0), Constant))
+    arguments[name] = replace(arguments[name], start=4)
 
 
 DAMAGE = {

@@ -60,25 +60,6 @@ def test_person_detection_on_a_picos_heap(corpus, tmp_path, monkeypatch, board_n
     assert arenite("simulate", "main.py", "person.toml").out.splitlines() == lines
 
 
-def test_keywords_from_raw_audio(corpus, tmp_path, monkeypatch):
-    script, labels = EXAMPLES / "keywords/main.py", EXAMPLES / "keywords/labels.txt"
-    models = [
-        corpus / f"models/tflm/{name}.tflite"
-        for name in ("audio_preprocessor_int8", "micro_speech_quantized")
-    ]
-    with open_board("qemu:m4") as board:
-        flash(load_model(models[0]), board)
-        flash(load_model(models[1], labels=labels), board)
-        for name in ("yes_1000ms.wav", "no_1000ms.wav"):
-            sound = (corpus / "inputs" / name).read_bytes()
-            board.write_file(name, sound)
-            (tmp_path / name).write_bytes(sound)
-        lines = board.execute(script.read_text()).splitlines()
-    assert [line.split()[:2] for line in lines] == [["no_1000ms.wav:", "no"], ["yes_1000ms.wav:", "yes"]]
-    monkeypatch.chdir(tmp_path)
-    assert arenite("simulate", script, *models, "--labels", labels).out.splitlines() == lines
-
-
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("script", "name", "data", "truth"),

@@ -83,7 +83,7 @@ os.remove("pages")
 
 def test_a_fault_is_reported_and_resets_the_board(emulator):
     with terminal_at_prompt(emulator.port) as terminal:
-        terminal.write(b"import machine; machine.mem32[0xd0000000] = 1\r")
+        terminal.write(b"import machine; machine.mem32[0xd0000000] = machine.mem32[0xf0000000] = 1\r")
         assert terminal.read_until(b"FATAL: hard fault").endswith(b"FATAL: hard fault")
         assert terminal.read_until(b">>> ").endswith(b">>> ")
 

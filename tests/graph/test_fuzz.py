@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from arenite_host.compiler.compile import Compilation
+from arenite_host.compiler.compilation import Compilation
 from arenite_host.errors import InputError, ModelError
 from arenite_host.graph.reader import read_model
 from arenite_host.graph.writer import write_model

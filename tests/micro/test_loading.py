@@ -10,9 +10,13 @@ from arenite import Model
 from arenite.crc import crc32
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compile import compile_model
+from arenite_host.compiler.fit import LOADING_BYTES
 from arenite_host.graph.files import load_model
 from arenite_host.program.target import TARGETS, viper_for
-from tests.support.networks import bottleneck
+from arenite_host.reference import Reference
+from tests.support.backends import assert_same
+from tests.support.models import random_samples
+from tests.support.networks import Network, bottleneck
 from tests.support.serial_boards import case_of, dense_case
 
 TRY = """
@@ -142,7 +146,7 @@ def assert_ram_is_true(graph, core, is_viper=False, **options):
         installation = board.install(model, "net")
         for held in (int(board.execute(HELD)), installation.heap_held):
             assert held <= model.ram_bytes <= 1.1 * held
-        allowed = model.ram_bytes + 4096
+        allowed = model.ram_bytes + LOADING_BYTES
         assert board.execute(IN_JUST_ENOUGH.format(allowed, allowed)).strip() == "loaded"
 
 
@@ -169,3 +173,33 @@ def test_ram_bytes_is_not_too_low_for_plain_python(board):
     model = compile_model(bottleneck(8, 8), TARGETS["portable"])
     with board.load(model) as session:
         assert session.heap_held <= model.ram_bytes
+
+
+def heavy_layers():
+    net = Network()
+    x = net.map((1, 1, 1, 200))
+    for _ in range(4):
+        x = net.dense(x, 200)
+    return net.graph()
+
+
+def test_spare_ram_keeps_pages_which_are_then_not_read(board):
+    graph, target = heavy_layers(), TARGETS["armv6m"]
+    model = compile_model(graph, target, weights="paged", ram=130_000)
+    unread = len(model.listing.body) - sum(model.listing.page_bytes)
+    assert unread > 50_000
+    (sample,), instructions = random_samples(graph, 1), []
+    for each in (model, compile_model(graph, target, weights="paged", ram=50_000)):
+        with board.load(each) as session:
+            assert_same(session.run(sample), Reference(graph).run(sample), "m0")
+            assert session.heap_held <= each.ram_bytes <= 1.1 * session.heap_held
+            instructions.append(1000 * session.elapsed_us)
+    assert instructions[1] - instructions[0] > 2 * unread
+
+
+def test_a_model_that_nearly_fills_the_heap_can_be_put_in_place(corpus):
+    model = compile_model(
+        load_model(corpus / "models/mlperf/kws_int8.tflite"), TARGETS["armv6m"], weights="paged"
+    )
+    with open_board("qemu:m0", heap=50_000) as board:
+        assert board.install(model, "net").runtime_updated

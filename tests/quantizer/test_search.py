@@ -80,7 +80,9 @@ def test_int16_is_used_only_where_it_is_needed_and_allowed(tmp_path):
 
 
 def test_one_wild_sample_does_not_set_the_range():
-    samples = RNG.uniform(-1, 1, (100, 3))
+    samples = RNG.uniform(-1, 1, (300, 3))
+    logits = np.sort(samples @ MATRIX.T)
+    samples = samples[logits[:, -1] - logits[:, -2] > 0.1][:100]  # A near tie is lost at any range.
     samples[7] *= 1000
     trials = trials_of(chain(real(1, 3), lambda x: dense(x, MATRIX), softmax), samples)
     assert trials.loss(Recipe(ranges="clipped")) <= 1 < 5 < trials.loss(Recipe(ranges="useful"))

@@ -7,7 +7,8 @@ import numpy as np
 from arenite.kernels import caller
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.codegen.backend import backend_of
-from arenite_host.compiler.compile import Compilation, compile_model
+from arenite_host.compiler.compilation import Compilation
+from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.image import Block, Body, facts_of, record_bytes
 from arenite_host.errors import InputError
 from arenite_host.program.memory import WORD, Access, Buffer, round_up

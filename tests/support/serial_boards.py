@@ -117,7 +117,7 @@ def walk(folder):
         else:
             total = hashlib.sha256()
             with open(path, "rb") as file:
-                while data := file.read(4096):
+                while data := file.read(256):
                     total.update(data)
             yield path, total.digest().hex()
 print(json.dumps(dict(walk(""))))

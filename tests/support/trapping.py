@@ -3,7 +3,7 @@
 import numpy as np
 
 from arenite_host.codegen.backend import backend_of
-from arenite_host.compiler.compile import Compilation
+from arenite_host.compiler.compilation import Compilation
 from arenite_host.compiler.image import Body, record_bytes
 from arenite_host.errors import InputError
 from arenite_host.program.memory import Access, Buffer

@@ -1,5 +1,6 @@
 """Putting a model on a board to stay."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.errors import AreniteError, UsageError
 from arenite_host.inputs.model_file import ModelFile
+from arenite_host.program.target import Target
 
 _FAILURES = {WrongAnswer: "gave a wrong answer", Crashed: "reset or stopped the board"}
 
@@ -80,6 +82,7 @@ class _Job:
         self._name = image_file(name).removesuffix(IMAGE_SUFFIX)
         self._others = {other: header for other, header in board.headers().items() if other != self._name}
         self.info = board.info()
+        self._attempts = Counter[Target]()
         self.warnings: list[str] = []
 
     def run(self) -> tuple[CompiledModel, Installation]:
@@ -130,9 +133,10 @@ class _Job:
         # After a failure to load, `limits` has less heap than the board, and the difference is left anyway.
         withheld = (self.info.free_heap or 0) - (limits.free_heap or 0)
         reserve = max(self._reserve - withheld, 0) if self._reserve and withheld else self._reserve
-        compiled = compile_for_flashing(
-            self._model, limits, self._build, reserve=reserve, others=self._others.values()
-        )
+        self._attempts[limits.target] += 1
+        # A second failure is no near miss, so then nothing is spent on speed.
+        others = self._others.values() if self._attempts[limits.target] <= 2 else None
+        compiled = compile_for_flashing(self._model, limits, self._build, reserve=reserve, others=others)
         return compiled, self._board.install(compiled, self._name, known=known_answer(self._model))
 
 

@@ -14,7 +14,7 @@ from arenite_host.inputs.model_file import ModelFile
 
 Result = TypeVar("Result")
 Loaded = tuple[BoardInfo, CompiledModel, Session]
-_RETRIES = 3
+_RETRIES = 5
 
 
 def opened(board: Board | str) -> AbstractContextManager[Board]:

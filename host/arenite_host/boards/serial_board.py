@@ -115,6 +115,7 @@ class SerialBoard(Board):
                     _check_answer(session.run(known[0]), known[1], model)
             except LinkError as error:
                 raise Crashed(str(error)) from None
+            agent.channel.call("ask", "close")  # It may have left no room to write files in.
             deployment.commit(staged, model, image)
             hidden = deployment.hidden_image(image, model.image)
         return Installation(

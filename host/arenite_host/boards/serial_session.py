@@ -77,14 +77,14 @@ class SerialSession(Session):
     def feed(self, data: bytes, unit: int) -> Array | None:
         size, is_due = max(_PIECE_BYTES // unit, 1) * unit, False
         for start in range(0, len(data), size):
-            self._channel.call("select_piece", len(piece := data[start : start + size]))
+            self._channel.call("select_input", None, len(piece := data[start : start + size]))
             self._channel.send(piece)
-            is_due = self._channel.call("feed_piece")
+            is_due = self._channel.call("ask", "feed")
         info, address = self._model.inputs[0], self._model.listing.input_addresses[0]
         return info.from_bytes(self._channel.fetch("peek", None, address, info.nbytes)) if is_due else None
 
     def reset(self) -> None:
-        self._channel.call("reset")
+        self._channel.call("ask", "reset")
 
     def _start_stepping(self, inputs: Sequence[Array]) -> Trace:
         if self._model.trace is None:

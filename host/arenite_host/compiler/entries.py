@@ -7,10 +7,10 @@ from arenite.kernels.basic import jump
 from arenite_host.codegen.specialise import Specialisation, specialise
 from arenite_host.compiler.planning.overlap import split
 from arenite_host.compiler.planning.packing import free_ranges
-from arenite_host.compiler.planning.plan import STEP_WORK, Placed, Plan, Step
+from arenite_host.compiler.planning.plan import Placed, Plan, Step
 from arenite_host.compiler.verify import verify_entry
 from arenite_host.program.memory import Access, Buffer, round_up
-from arenite_host.program.program import Call, Entry, Item, Label, RowLayer
+from arenite_host.program.program import STEP_WORK, Call, Entry, Item, Label, RowLayer
 
 _NO_LAYER = -1
 _NO_LIMIT = 1 << 40

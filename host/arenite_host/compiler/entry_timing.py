@@ -9,9 +9,9 @@ from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.estimate import Stopwatch
 from arenite_host.program.memory import WORD, round_up
 
-# What the runtime's bytecode takes, in cycles: as much as for an inference, and for each of its steps.
-_A_CALL = 6_000
-_A_JUMP = 2_500
+# What the runtime's bytecode takes, in cycles, roughly: for the call, and each time that a kernel returns.
+_A_CALL = 15_000
+_A_JUMP = 4_000
 
 
 class EntryStopwatch:

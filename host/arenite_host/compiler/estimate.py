@@ -17,11 +17,11 @@ from arenite_host.graph.graph import Array
 from arenite_host.program.memory import WORD
 
 # What the runtime's bytecode and littlefs take on a Pico, in cycles. `make bench TABLES=pico` checks them.
-_AN_INVOKE = 6_000
-_A_STEP = 2_500
-_TWO_LANES = 5_000
+_AN_INVOKE = 9_000
+_A_STEP = 9_500
+_TWO_LANES = 26_000
 _A_PAGE = 30_000
-_A_PAGED_BYTE = 26
+_A_PAGED_BYTE = 19
 
 _MOST_STEPS = 10_000
 """A WHILE may never end on made-up input."""

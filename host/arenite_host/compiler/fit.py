@@ -18,8 +18,8 @@ from arenite_host.graph.graph import Graph
 from arenite_host.plugins import uses_plugins
 from arenite_host.program.target import Target
 
-_LOADING_BYTES = 4096
-"""What loading needs for a moment, beyond what the model then holds."""
+LOADING_BYTES = 5120
+"""What loading needs for a moment, beyond what the model then holds. Most of it is the loader's own code."""
 _CACHED_MODELS = 200
 _SEAL_BYTES = 32
 
@@ -73,22 +73,23 @@ def compile_to_fit(
     request = graph, target, free_heap, largest_block, weights, ram, tuple(labels), trace, profile
     path = cache_dir() / "models" / hashlib.sha256(_compiler_version() + pickle.dumps(request)).hexdigest()
     available = [
-        each for each in (ram, None if free_heap is None else free_heap - _LOADING_BYTES) if each is not None
+        each for each in (ram, None if free_heap is None else free_heap - LOADING_BYTES) if each is not None
     ]
     limits = Limits(min(available, default=None), largest_block, spend=ram is not None)
     if not (model := _fetch(path)):
         # The compiler is slow to import, and a cached model does without it.
-        from arenite_host.compiler.compile import Compilation, watch_for
+        from arenite_host.compiler.compilation import Compilation
+        from arenite_host.compiler.compile import watch_for
+        from arenite_host.compiler.search import fastest_within
 
         compilation = Compilation(graph, target, labels, watch_for(trace, profile))
         try:
-            model = compilation.within(limits, [weights] if weights else ["resident", "paged"])
+            model = fastest_within(compilation, limits, [weights] if weights else ["resident", "paged"])
         except DoesNotFit as error:  # That takes the longest to find out, so it is kept too.
             model = error.smallest
         if not uses_plugins(graph):  # What a plug-in gives may depend on any file, so no key vouches for it.
-            with contextlib.suppress(
-                OSError
-            ):  # A full disk, or another process tidying, is no reason to fail.
+            # A full disk, or another process tidying, is no reason to fail.
+            with contextlib.suppress(OSError):
                 _store(path, model)
     if limits.excess(model) > 0:
         raise DoesNotFit(model, limits)

@@ -102,6 +102,16 @@ class Body:
         for data, offset in offsets.items():
             self.data += bytes(offset - len(self.data)) + _padded(data)
 
+    def pages_within(self, room: int, steps: int) -> tuple[range, int]:
+        """The steps of as many whole pages as fit, of the first so many, and their bytes.
+
+        The first page is not among them, since reading it is how the board notices a changed file.
+        """
+        edges = [(number, offset) for number, (offset, _, size) in enumerate(self.steps) if size]
+        edges = [each for each in [*edges, (len(self.steps), len(self.data))] if each[0] <= steps][1:]
+        fitting = [each for each in edges if each[1] - edges[0][1] <= room] or [(0, 0)]
+        return range(fitting[0][0], fitting[-1][0]), fitting[-1][1] - fitting[0][1]
+
     def _record_bytes(self, calls: Sequence[Placed]) -> int:
         return sum(record_bytes(self._choices[placed][1]) for placed in calls)
 

@@ -16,11 +16,12 @@ def _stretches(step: Step, body: Body) -> list[Stretch]:
     return found
 
 
-def list_plan(plan: Plan, body: Body, code: bytes) -> Listing:
+def list_plan(plan: Plan, body: Body, code: bytes, kept: range) -> Listing:
+    """The pages of the `kept` steps are not read."""
     return Listing(
         code,
         bytes(body.data),
         [plan.address_of(access) for access in plan.program.inputs],
         [_stretches(step, body) for step in plan.invoke + plan.reset],
-        [len(step.page or ()) for step in plan.invoke],
+        [0 if number in kept else len(step.page or ()) for number, step in enumerate(plan.invoke)],
     )

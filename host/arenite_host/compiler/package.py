@@ -71,6 +71,7 @@ def package(
     weights: Weights,
     labels: Sequence[str],
     watch: Watch,
+    kept_bytes: int,
 ) -> CompiledModel:
     """`graph` is the model as it was read, so that MACs are its own, and not what was left after pruning."""
     target = planned.plan.program.target
@@ -81,15 +82,16 @@ def package(
     )
     body = Body(plan, planned.choices)
     block = Block(entries, body.faults)
+    kept, kept_bytes = body.pages_within(kept_bytes, len(plan.invoke))
     about = Description(
         [*map(_describe, graph.inputs, graph.input_names)],
         [*map(_describe, graph.outputs, graph.output_names)],
         labels,
-        facts_of(plan, block),
+        facts_of(plan, block) | ({"kept": [kept.start, kept.stop, kept_bytes]} if kept else {}),
     )
     is_paged = weights == "paged"
     resident_bytes = 0 if is_paged else len(body.data)
-    ram = heap_bytes(plan, body, block, about, kernels.loaded_bytes, resident_bytes)
+    ram = heap_bytes(plan, body, block, about, kernels.loaded_bytes, resident_bytes) + kept_bytes
     tapped = {tap.tensor for tap in planned.taps}
     tensors = {
         tensor.index: _describe(tensor, tensor.name) for tensor in graph.tensors if tensor.index in tapped
@@ -112,8 +114,10 @@ def package(
         code_bytes=len(kernels.machine_code or kernels.content),
         weight_bytes=sum(layer.weight_bytes for layer in layers),
         ram_bytes=ram,
-        largest_block=max(plan.paged_bytes, resident_bytes, len(kernels.content)),
-        listing=replace(list_plan(plan, body, kernels.machine_code), entries=block.data, entry_starts=starts),
+        largest_block=max(plan.paged_bytes, resident_bytes, kept_bytes, len(kernels.content)),
+        listing=replace(
+            list_plan(plan, body, kernels.machine_code, kept), entries=block.data, entry_starts=starts
+        ),
         trace=None
         if watch == "nothing"
         else Trace([step.layer for step in plan.invoke], planned.taps, tensors),

@@ -9,12 +9,11 @@ from arenite.kernels import sensor
 from arenite.kernels.reals import Limits
 from arenite_host.compiler.calls import KINDS, UNSCALED, scale_of
 from arenite_host.compiler.extension import CALLER, Entries
-from arenite_host.compiler.planning.plan import STEP_WORK
 from arenite_host.graph.graph import Array, Graph, Tensor
 from arenite_host.graph.quantisation import quantise
 from arenite_host.ops.lowering import array_constant
 from arenite_host.pipelines.stage import Section, Source
-from arenite_host.program.program import Label
+from arenite_host.program.program import STEP_WORK, Label
 from arenite_host.wording import shape_text
 
 _FORMATS = {"int16": "<i2", "int8": "i1", "int32": "<i4", "float32": "<f4", "int16be": ">i2"}

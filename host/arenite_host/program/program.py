@@ -12,6 +12,8 @@ from arenite_host.program.parameters import flattened
 from arenite_host.program.target import Target
 
 Kernel = Callable[..., int | None]
+STEP_WORK = 400_000
+"""About the most instructions in a step, and so in a call: 4 ms on a Pico, while callbacks and USB wait."""
 
 
 @dataclass(eq=False)

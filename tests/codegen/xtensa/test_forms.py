@@ -7,7 +7,6 @@ from arenite_host.boards.connect import open_board
 from arenite_host.codegen import frontend
 from arenite_host.codegen.backends.xtensa.semantics import ChipFault
 from arenite_host.compiler.compile import compile_model
-from arenite_host.ops.linear import choosing
 from arenite_host.ops.linear.forms.mac16_dot import Mac16Dot
 from arenite_host.ops.linear.forms.mac16_plane import Mac16Plane
 from arenite_host.ops.linear.forms.pie_dot import PieDot
@@ -15,6 +14,7 @@ from arenite_host.ops.linear.forms.pie_strip import PieStrip
 from arenite_host.program.target import TARGETS
 from arenite_host.reference import Reference
 from tests.support.backends import assert_same, extreme_samples, session_on
+from tests.support.forms import Forcing
 from tests.support.layers import Draw, convolution, depthwise, fully_connected, seeds
 from tests.support.models import constant, random_samples, single, tensor
 from tests.support.networks import random_network
@@ -25,18 +25,13 @@ SAME = {"padding": "SAME", "stride_h": 1, "stride_w": 1, "dilation_h_factor": 1,
 @pytest.fixture
 def check(monkeypatch):
     """Checks a graph on the S3, preferring one form. Gives whether that was used."""
-    price, choose = choosing._price, choosing.Chosen.__init__
 
     def run(graph, kind):
-        used = []
-        monkeypatch.setattr(choosing, "_price", lambda form: price(form) + 1e12 * (type(form) is not kind))
-        monkeypatch.setattr(
-            choosing.Chosen, "__init__", lambda *all_: (used.append(type(all_[1])), choose(*all_))[1]
-        )
+        forcing = Forcing(monkeypatch, kind)
         session, reference = session_on(graph, "esp32s3"), Reference(graph)
         for sample in random_samples(graph, 1) + extreme_samples(graph):
             assert_same(session.run(sample), reference.run(sample), kind.__name__)
-        return kind in used
+        return any(forcing.chosen)
 
     return run
 

@@ -3,23 +3,24 @@
 Both lists are the product's own, so a new form or core is swept as soon as it is listed.
 """
 
+from math import inf
+
 import numpy as np
 import pytest
 
 from arenite_host.codegen.backend import backend_of
-from arenite_host.compiler.lower import lower
-from arenite_host.ops.linear import choosing, convolution, transposed
 from arenite_host.ops.linear.forms import FORMS
 from arenite_host.program.target import TARGETS
 from arenite_host.reference import Reference
 from tests.support import layers
 from tests.support.backends import STACK, assert_same, extreme_samples
+from tests.support.forms import PLAIN_VECTORS, Forcing
 from tests.support.layers import Draw, changed, seeds
 from tests.support.models import constant, random_samples, single, tensor
 from tests.support.trapping import TrappingSession
 
 CORES = {name: target for name, target in TARGETS.items() if backend_of(target).can_emulate(target)}
-CORES["stack"] = STACK
+CORES |= {"stack": STACK, "vectors": PLAIN_VECTORS}
 PLAIN_STEPS = {"stride_h": 1, "stride_w": 1, "dilation_h_factor": 1, "dilation_w_factor": 1}
 DRAWS = 150
 """A form that takes none of this many layers is not for that core."""
@@ -51,8 +52,10 @@ LAYERS = [
 
 def awkward_layer(seed):
     """Often with weights, and zero points, at the ends of their types."""
-    draw = Draw(seed)
-    draw = Draw(seed, draw.pick("int8", "int8", "int8", "uint8", "int16"), gain=draw.pick(1, 1, 1, 0.02, 30))
+    draw = Draw(2 * seed)  # With one seed for both, the type would decide the kind of layer.
+    draw = Draw(
+        2 * seed + 1, draw.pick("int8", "int8", "int8", "uint8", "int16"), gain=draw.pick(1, 1, 1, 0.02, 30)
+    )
     graph = draw.pick(*LAYERS)(draw)
     weights = graph.operators[0].inputs[1]
     ends = np.iinfo(weights.dtype)
@@ -75,30 +78,14 @@ def samples_for(graph):
     return random_samples(graph, 1) + extreme_samples(graph) + sparse
 
 
-class Forcing:
-    """Stands in for the choice of a form: one of this kind, wherever there is one that is exact."""
-
-    def __init__(self, monkeypatch, kind, seed=0):
-        self.seed, self.chosen = seed, []
-        monkeypatch.setattr(choosing, "FORMS", [kind])
-        for module in (convolution, transposed):
-            monkeypatch.setattr(module, "choose_form", self)
-        monkeypatch.setattr("arenite_host.ops.linear.calls.upgrades_of", lambda _form: [])
-
-    def __call__(self, layer, _ctx):
-        forms = [form for form in choosing.candidates(layer) if form.is_exact()]
-        self.chosen.append(forms[np.random.default_rng(self.seed).integers(len(forms))] if forms else None)
-        return self.chosen[-1]
-
-    def takes(self, graph, target):
-        self.chosen.clear()
-        lower(graph, target)
-        return bool(self.chosen) and all(self.chosen)
-
-
 def assert_exact_and_bounded(graph, target, who):
+    """Work is declared for real vector instructions, and not for their plain definitions."""
     session, reference = TrappingSession(graph, target), Reference(graph)
-    work = sum(placed.call.work for step in session.plan.invoke for placed in step.running)
+    work = (
+        inf
+        if target is PLAIN_VECTORS
+        else sum(placed.call.work for step in session.plan.invoke for placed in step.running)
+    )
     for number, sample in enumerate(samples_for(graph)):
         before = session.core.count().instructions
         assert_same(session.run(sample), reference.run(sample), f"{who}, sample {number}")
@@ -115,7 +102,7 @@ def first_layer_for(forcing, target, seed):
 def test_every_form_is_exact_and_within_its_work(core, seed, monkeypatch):
     seed += 100 * list(CORES).index(core)
     for number, kind in enumerate(FORMS):
-        forcing = Forcing(monkeypatch, kind, seed)
+        forcing = Forcing(monkeypatch, kind, seed=seed)
         if graph := first_layer_for(forcing, CORES[core], seed * len(FORMS) + number):
             shapes = [each.shape for each in graph.tensors]
             who = f"{kind.__name__} on {core}: {graph.operators[0].kind} {graph.inputs[0].dtype} {shapes}"

@@ -3,7 +3,7 @@
 import pytest
 
 from arenite_host.boards.sim import SimulatedSession
-from arenite_host.compiler.compile import Compilation
+from arenite_host.compiler.compilation import Compilation
 from arenite_host.program.target import HOST
 from arenite_host.reference import Reference
 from tests.support.backends import assert_same

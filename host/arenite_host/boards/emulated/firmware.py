@@ -34,7 +34,10 @@ def build_firmware(name: str, manifest: Path | None = None) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not firmware.is_file():
-            require_tools({"make": "make"})
+            compiler = (
+                {} if machine.compiler == XTENSA_COMPILER else {machine.compiler: machine.compiler_packages}
+            )
+            require_tools({"make": "make"} | compiler)
             sibling = build_firmware(machine.sibling) if machine.sibling else None
             print(f"Building MicroPython for the emulated {name}; this is done once.", file=sys.stderr)
             shutil.rmtree(folder / "port", ignore_errors=True)
@@ -78,8 +81,6 @@ def _make(name: str, port: Path) -> Path:
     machine = find_machine(name)
     if machine.compiler == XTENSA_COMPILER:
         kept["PATH"] = f"{xtensa_tool('gcc').parent}{os.pathsep}{kept.get('PATH', os.defpath)}"
-    else:
-        require_tools({machine.compiler: machine.compiler_packages})
     result = subprocess.run(
         ["make", "-s", f"-j{os.cpu_count() or 1}", f"BOARD={name}", "MPY_DIR=micropython"],
         cwd=port,

@@ -33,7 +33,7 @@ vfs.mount(_F(),'/_a')"""
 _IMPORT = """import gc,sys
 gc.collect();sys.path.insert(0,'/_a')
 from _agent import Agent as _agent
-del sys.path[0],_F;vfs.umount('/_a');_agent=_agent();print(sys.path.count('/_a'))"""
+del sys.path[0],_F;vfs.umount('/_a');gc.collect();_agent=_agent();print(sys.path.count('/_a'))"""
 
 Result = TypeVar("Result")
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from arenite_host.compiler.planning.layout import Layout, largest_gap
-from arenite_host.compiler.planning.plan import STEP_WORK, Placed, Step
+from arenite_host.compiler.planning.plan import Placed, Step
 from arenite_host.program.memory import WORD, Constant, round_up
-from arenite_host.program.program import Label
+from arenite_host.program.program import STEP_WORK, Label
 
 Scheduled = Placed | tuple[Label, int]
 Cut = Callable[[Placed, Placed], bool]

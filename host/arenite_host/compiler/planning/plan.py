@@ -7,8 +7,6 @@ from typing import Literal
 from arenite_host.program.memory import WORD, Access, Buffer
 from arenite_host.program.program import Call, Label, Program
 
-STEP_WORK = 400_000
-"""About the most instructions in a step: 3 ms on a Pico, during which callbacks and USB wait."""
 _WORK_A_BYTE = 8
 
 

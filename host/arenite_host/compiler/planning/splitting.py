@@ -6,12 +6,12 @@ from arenite.kernels.basic import copy_bytes
 from arenite_host.compiler.planning import lanes
 from arenite_host.compiler.planning.layout import Layout, largest_gap
 from arenite_host.compiler.planning.overlap import in_place_distance, split
-from arenite_host.compiler.planning.plan import STEP_WORK, Placed
+from arenite_host.compiler.planning.plan import Placed
 from arenite_host.compiler.planning.stages import Stage
 from arenite_host.compiler.planning.streaming import RECORD_BYTES, kept_bytes
 from arenite_host.ops.lowering import copy_call
 from arenite_host.program.memory import Access, Buffer, round_up
-from arenite_host.program.program import Call, Label, RowLayer
+from arenite_host.program.program import STEP_WORK, Call, Label, RowLayer
 
 
 def _addresses(call: Call, bases: Mapping[Buffer, int]) -> dict[str, int]:

@@ -5,12 +5,12 @@ import math
 from collections.abc import Callable, Iterator
 
 from arenite_host.ops.linear.bands import Bands, of_channels
-from arenite_host.ops.linear.choosing import CALL_WORK, code_bytes, code_of, cycles, upgrades_of
+from arenite_host.ops.linear.choosing import code_bytes, code_of, cycles, upgrades_of
 from arenite_host.ops.linear.cost import Operations
 from arenite_host.ops.linear.forms.form import Divisible, Form, Part
 from arenite_host.ops.lowering import Lowering
 from arenite_host.program.memory import Access, Buffer, constant
-from arenite_host.program.program import Call, Channels, RowLayer
+from arenite_host.program.program import STEP_WORK, Call, Channels, RowLayer
 from arenite_host.program.upgrades import Upgradable, Upgrade
 
 _SPILLS, _ENTRY = 1.15, 150
@@ -25,7 +25,7 @@ def _column_ranges(form: Form, rows: int, channels: int) -> list[tuple[range, in
     """Each with its work. The last may reach back over the one before."""
     width, work = form.layer.window.out_width, _most_instructions(form.operations(rows, channels))
     if (
-        work <= CALL_WORK
+        work <= STEP_WORK
         or rows > form.band_height
         or not (isinstance(form, Divisible) and form.column_granule)
     ):
@@ -35,7 +35,7 @@ def _column_ranges(form: Form, rows: int, channels: int) -> list[tuple[range, in
     for count in range(2, granules + 1):
         size = -(-granules // count) * granule
         work = _most_instructions(form.some_operations(rows, size, channels))
-        if work <= CALL_WORK:
+        if work <= STEP_WORK:
             break
     return [
         (range(min(start, width - granule), min(start + size, width)), work)
@@ -84,7 +84,7 @@ class Calls:
         form = self.form
         heaviest = max(len(bands.out_rows(range(band, band + 1))) for band in (0, bands.count - 1))
         ranges = _column_ranges(form, heaviest, form.layer.window.out_channels)
-        return bands.count * (max(ranges[0][1], CALL_WORK) if len(ranges) > 1 else ranges[0][1])
+        return bands.count * (max(ranges[0][1], STEP_WORK) if len(ranges) > 1 else ranges[0][1])
 
     def emit(
         self, bands: Bands, rows: range, channels: range, written: Callable[[range], Access]

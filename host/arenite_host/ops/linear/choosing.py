@@ -9,9 +9,8 @@ from arenite_host.ops.linear.requantise import can_round
 from arenite_host.ops.lowering import Lowering
 from arenite_host.program.memory import Access, Buffer
 from arenite_host.program.parameters import flattened, parameters_of
+from arenite_host.program.program import STEP_WORK
 
-CALL_WORK = 400_000
-"""The most instructions in a step, and so in a call."""
 _FREE_SCRATCH = 1536
 _CYCLES_A_BYTE = 0.4
 _SHARE_A_BYTE = 1 / 50_000
@@ -26,7 +25,7 @@ def cycles(form: Form, is_typical: bool = True) -> float:
     rows = form.most_rows
     if isinstance(form, Divisible):
         band = form.operations(form.band_height, window.out_channels).instructions
-        rows = min(max(int(CALL_WORK / band), 1) * form.band_height, rows)
+        rows = min(max(int(STEP_WORK / band), 1) * form.band_height, rows)
     calls, rest = divmod(window.out_height, rows)
     each = operations(rows, form.most_channels) * calls
     if rest:

@@ -7,14 +7,13 @@ import numpy as np
 
 from arenite.kernels import camera
 from arenite_host.compiler.extension import CALLER, Entries
-from arenite_host.compiler.planning.plan import STEP_WORK
 from arenite_host.graph.graph import Array, Graph
 from arenite_host.ops.lowering import Lowering, array_constant
 from arenite_host.pipelines.camera import reference
 from arenite_host.pipelines.camera.settings import BYTES_A_PIXEL, Axis, Settings, read_settings
 from arenite_host.pipelines.stage import Section, Source
 from arenite_host.program.memory import Access, constant
-from arenite_host.program.program import Label
+from arenite_host.program.program import STEP_WORK, Label
 
 _WORK_A_PIXEL = {False: 40, True: 200}
 

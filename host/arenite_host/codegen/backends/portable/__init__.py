@@ -10,7 +10,7 @@ from arenite_host.codegen.mpy_cross import cross_compile
 from arenite_host.codegen.printer import Printer, kernel_table
 from arenite_host.program.target import Target
 
-_FUNCTION_BYTES = 64
+_MODULE_BYTES, _FUNCTION_BYTES = 800, 64
 
 # With no addresses to be had, memory is the arena alone: `address` says that nothing else can be reached.
 _PRELUDE = """
@@ -72,7 +72,9 @@ class _Backend(Backend):
         functions = (_Portable(each).source() for each in (dispatcher, *kernels))
         source = "\n".join([_PRELUDE, *functions, kernel_table(kernels)])
         bytecode = cross_compile(source, "kernels")  # A board compiles the source as it imports it.
-        return KernelModule(source.encode(), ".py", len(bytecode) + _FUNCTION_BYTES * len(kernels))
+        return KernelModule(
+            source.encode(), ".py", len(bytecode) + _MODULE_BYTES + _FUNCTION_BYTES * len(kernels)
+        )
 
     def load(self, name: str, content: bytes, target: Target) -> ModuleType:
         module = ModuleType(name)

@@ -170,8 +170,12 @@ class ZeroSkipping(Divisible):
         trying = self._listing(self.layer.depth) * self.dense.pixels
         tries = (tiles - 1) * min(budget.allowance / (budget.cost * self.dense.pixels), 1)
         dense = self._dense(channels) * tiles + trying * tries
-        sparse = self._sparse(channels, budget.fair - _UNTIMED, 1) * tiles
-        return max(dense, sparse, key=lambda each: each.instructions) + trying
+        # A list of large values has a run for each, which counts as two entries more.
+        listed = budget.fair - _UNTIMED
+        sparse = (
+            self._sparse(channels, *each) * tiles for each in ((listed, 1), (listed / 3, 1 + listed / 3))
+        )
+        return max(dense, *sparse, key=lambda each: each.instructions) + trying
 
     def typical_operations(self, rows: int, channels: int) -> Operations:
         entries = _TYPICAL_SHARE * self.layer.depth
