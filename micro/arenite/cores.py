@@ -12,55 +12,34 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORK = -0xFFFF
-"""A status below this is minus the words to the second lane, above 16 bits."""
 _PATIENCE_MS = 3000
+
+
+def _serve(job: "list[Any]", go: "Any", done: "Any") -> None:
+    wait, is_awaited, finish = go.acquire, done.locked, done.release
+    while wait() and job[0]:
+        job[0](job[1], job[2])
+        job[0] = None
+        if is_awaited():
+            finish()
+    finish()
 
 
 class _Worker:
     def __init__(self) -> None:
-        self.owner = _thread.get_ident()
-        self._go, self._done = _thread.allocate_lock(), _thread.allocate_lock()
-        self._go.acquire()
-        self._done.acquire()
-        self._run: Any = None
-        self._arena = self._record = 0
-        self._is_busy = False
-        self.users = 0
-        _thread.start_new_thread(self._serve, ())
-
-    def _serve(self) -> None:
-        while self._go.acquire() and self._run:
-            self._run(self._arena, self._record)
-            self._run = None
-            self._is_busy = False
-            if self._done.locked():
-                self._done.release()
-        self._done.release()
-
-    def share(self, run: "Any", arena: int, first: int, second: int) -> None:
-        """A board raises Ctrl-C only at a jump, and there is none here while the other lane runs."""
-        try:
-            self._run, self._arena, self._record = run, arena, second
-            self._is_busy = True
-            self._go.release()
-            run(arena, first)
-            self._done.acquire()
-            while self._is_busy:  # That release was left over from a step that was interrupted.
-                self._done.acquire()
-        except BaseException:
-            # The unix port raises it anywhere, perhaps even before the other lane has been started.
-            for _ in range(_PATIENCE_MS):
-                if not self._is_busy:
-                    break
-                time.sleep(0.001)
-            raise
+        self.go, self.done = _thread.allocate_lock(), _thread.allocate_lock()
+        self.go.acquire()
+        self.done.acquire()
+        self.job: list[Any] = [None, 0, 0]
+        """A function, which is None again once it has run, and its arguments."""
+        self.owner, self.users = _thread.get_ident(), 0
+        _thread.start_new_thread(_serve, (self.job, self.go, self.done))
 
     def stop(self) -> None:
-        self._run = None
-        self._done.acquire(False)
-        self._go.release()
-        self._done.acquire()
+        self.job[0] = None
+        self.done.acquire(False)
+        self.go.release()
+        self.done.acquire()
         time.sleep(0.001)  # The core is not free until the thread has quite ended.
 
 
@@ -81,23 +60,40 @@ class Lanes:
 
     def __init__(self, run: "Any") -> None:
         global _worker
-        self._run = run
         self._worker = _worker = _worker or _start()
+        # A tuple, since on a Pico each attribute takes hundreds of cycles to find.
+        self._parts: Any = run, None, None, None, None, None
         if _worker:
             _worker.users += 1
+            go, done = _worker.go, _worker.done
+            self._parts = run, _worker.job, go.release, done.acquire, _thread.get_ident, _worker.owner
         self.cores = 2 if _worker else 1
 
     def run(self, arena: int, record: int) -> int:
-        run, worker = self._run, self._worker
+        run, job, start, wait, thread, owner = self._parts
         status: int = run(arena, record)
-        if status >= _FORK:
+        if status >= -0xFFFF:  # A lower one is minus the words to the second lane, above 16 bits.
             return status
         second = record - (status >> 16)
-        if worker and worker.owner == _thread.get_ident():
-            worker.share(run, arena, record + 1, second)
-        else:
+        if not job or thread() != owner:
             run(arena, record + 1)
             run(arena, second)
+            return 0
+        try:  # A board raises Ctrl-C only at a jump, and there is none here while the other lane runs.
+            job[1], job[2] = arena, second
+            job[0] = run
+            start()
+            run(arena, record + 1)
+            wait()
+            while job[0]:  # That release was left over from a step that was interrupted.
+                wait()
+        except BaseException:
+            # The unix port raises it anywhere, perhaps even before the other lane has been started.
+            for _ in range(_PATIENCE_MS):
+                if not job[0]:
+                    break
+                time.sleep(0.001)
+            raise
         return 0
 
     def close(self) -> None:

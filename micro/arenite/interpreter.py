@@ -124,8 +124,17 @@ class Interpreter:
 
     def invoke(self) -> None:
         """Runs the model on its inputs, which it may overwrite. Allocates nothing."""
-        step = 0
-        while step < self._steps:
+        step, steps = 0, self._steps
+        if not self._file:  # As `_step` would do it, in half the time.
+            run, handle = self._run, self._handle
+            base, table = self._base, self._table
+            while 0 <= step < steps:
+                status = run(handle, base + table[3 * step])
+                step = status - 1 if status else step + 1
+            if step < 0:
+                self._status = status
+                self._raise_fault()
+        while step < steps:
             step = self._step(step)
 
     async def invoke_async(self) -> None:

@@ -17,9 +17,9 @@ from arenite_host.graph.graph import Array
 from arenite_host.program.memory import WORD
 
 # What the runtime's bytecode and littlefs take on a Pico, in cycles. `make bench TABLES=pico` checks them.
-_AN_INVOKE = 9_000
-_A_STEP = 9_500
-_TWO_LANES = 26_000
+_AN_INVOKE = 14_000
+_A_STEP = {"resident": 1_800, "paged": 9_500}
+_TWO_LANES = 15_000
 _A_PAGE = 30_000
 _A_PAGED_BYTE = 19
 
@@ -52,9 +52,10 @@ def can_estimate(model: CompiledModel) -> bool:
     return backend_of(model.target).can_emulate(model.target)
 
 
-def _runtime_cycles(stretches: Sequence[Stretch], page_bytes: int) -> int:
+def _runtime_cycles(model: CompiledModel, step: int) -> int:
+    stretches, page_bytes = model.listing.steps[step], model.listing.page_bytes[step]
     paging = _A_PAGE + _A_PAGED_BYTE * page_bytes if page_bytes else 0
-    return _A_STEP + paging + _TWO_LANES * any(each.lane for each in stretches)
+    return _A_STEP[model.weights] + paging + _TWO_LANES * any(each.lane for each in stretches)
 
 
 def _weights_of_steps(model: CompiledModel) -> list[float]:
@@ -124,7 +125,7 @@ class Stopwatch:
             if step >= len(self._weights) or self._is_cancelled.is_set():
                 break
             stretches, weight, status = self._listing.steps[step], self._weights[step], 0
-            runtime += _runtime_cycles(stretches, self._listing.page_bytes[step])
+            runtime += _runtime_cycles(self._model, step)
             first_lane, by_lane = 0, [0, 0, 0]
             for stretch in stretches if weight else ():
                 status, after = self._run(stretch), self.machine.count()

@@ -13,7 +13,7 @@ It returns nothing, or a status: 0 to go on, or the number of a label or fault t
 - Compile-time values are literals, a module's constants, `Static` parameters and what follows from them.
   Only they have `//`, `%` and `**`. They choose branches, index lists and count `unrolled` loops.
 - Lists and tuples have a compile-time length, and are just several variables: a register tile.
-  A helper may assign to the items of a list that it is passed.
+  A helper may assign to the items of a list that it is passed. A record holds a copy of its list.
 - A `Record` is several variables too, with names. Its fields are read and never assigned: make a new one.
 - An `@intrinsic` is an instruction on the CPUs that list it, and on the others a helper like any other.
   A `Register` is a record that such instructions take and give whole, as a vector is.

@@ -15,7 +15,7 @@ _FREE_SCRATCH = 1536
 _CYCLES_A_BYTE = 0.4
 _SHARE_A_BYTE = 1 / 50_000
 """RAM is paid for in cycles: a few outright, which tells in small layers, and a share of the layer's own."""
-_LEAST_GAIN, _MOST_LOSS = 0.92, 1.12
+_LEAST_GAIN, _MOST_LOSS = 0.97, 1.12
 """The most that an upgrade's time may be, as a share: on a typical input, and on its slowest."""
 
 
@@ -75,7 +75,7 @@ def choose_form(layer: Product, ctx: Lowering) -> Form | None:
 def upgrades_of(chosen: Form) -> Iterator[Form]:
     """For each size of weights, the quickest, if it gains on all with smaller ones."""
     forms = sorted(
-        (form for form in candidates(chosen.layer) if form.is_upgrade),
+        candidates(chosen.layer),
         key=lambda form: (form.growth, cycles(form)),
     )
     growth, most = 0.0, cycles(chosen)

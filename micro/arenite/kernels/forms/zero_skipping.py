@@ -53,7 +53,8 @@ class Skipping(Record):
 
 class _State(Record):
     skipping: Skipping
-    credit: list[int]
+    credit: Int32Ptr
+    """The first word of the scratch."""
 
 
 def _end_run(entries: UInt8Ptr, size: int, mark: int, skipping: Skipping) -> int:
@@ -242,8 +243,8 @@ def skip_in_rows(
     skipping: Skipping,
 ) -> None:
     """As matmul.py's `multiply_rows`, from this pixel on."""
-    rows = Rows(src + column * row_step, row_step, UInt8Ptr(scratch))
-    state = _State(skipping, [0])
+    scratch[0] = 0
+    rows, state = Rows(src + column * row_step, row_step, UInt8Ptr(scratch + 1)), _State(skipping, scratch)
     for_rows(rows, dst + column * layer.output.pixel_bytes, layer, _do_tile, state)
 
 
@@ -257,7 +258,7 @@ def skip_in_windows(
     skipping: Skipping,
 ) -> None:
     """As its `convolve`."""
-    at, state = Place(windows.top, windows.left + column * windows.stride_x), _State(skipping, [0])
-    for_windows(
-        src, dst + column * layer.output.pixel_bytes, UInt8Ptr(scratch), layer, windows, at, _do_tile, state
-    )
+    scratch[0] = 0
+    at, state = Place(windows.top, windows.left + column * windows.stride_x), _State(skipping, scratch)
+    dst += column * layer.output.pixel_bytes
+    for_windows(src, dst, UInt8Ptr(scratch + 1), layer, windows, at, _do_tile, state)

@@ -80,7 +80,9 @@ class Winograd(Divisible):
     @functools.cached_property
     def _block(self) -> Block:
         depth, cpu = self.layer.window.in_channels, self.layer.cpu
-        unroll = _largest_part(depth, _TURN_PRODUCTS // (self.squares * self.channels))
+        # With eight registers, a longer turn spills a pointer.
+        products = _TURN_PRODUCTS if cpu.registers > 8 else _TURN_PRODUCTS // 2
+        unroll = _largest_part(depth, products // (self.squares * self.channels))
         near = _largest_part(unroll, (cpu.largest_offset + 1) // self.squares)
         return Block(self.side, depth, self.squares, self.channels, unroll, near, cpu.has(smlad))
 

@@ -26,8 +26,8 @@ from arenite_host.ops.linear.requantise import as_words
 from arenite_host.program.memory import WORD, round_up
 from arenite_host.program.program import Argument, Kernel
 
-_TYPICAL_SHARE, _TYPICAL_VALUE = 0.55, 20
-"""After a ReLU about half the values are not zero, and most are far below the largest."""
+_TYPICAL_VALUE = 20
+"""After a ReLU, most values are far below the largest."""
 _LEAST_CHANNELS = 8
 """An input with fewer is a picture or the like, and has no zeros."""
 _WASTE = 0.02
@@ -37,6 +37,11 @@ _LONGEST_LIST = 1.25
 _UNTIMED = 4
 """The words of a list's head and end."""
 _LARGEST_OFFSET = 0xFFFF
+
+
+def _typical_share(channels: int) -> float:
+    """Of the values that are not zero: about half, and fewer in wide layers, whose channels specialise."""
+    return max(1 - math.log2(channels) / 10, 0.4)
 
 
 class _Budget(NamedTuple):
@@ -150,6 +155,10 @@ class ZeroSkipping(Divisible):
         pixel = self._listing(entries + 2 * runs) + group * -(-channels // self.channel_granule)
         return (pixel + self.dense.gathering * self.dense.gathers) * self.dense.pixels
 
+    def _slowest_lists(self, channels: int, size: float) -> list[Operations]:
+        """Of small values, in one run; and of large ones, each with a run that takes two entries more."""
+        return [self._sparse(channels, size, 1), self._sparse(channels, size / 3, 1 + size / 3)]
+
     def _dense(self, channels: int) -> Operations:
         """For one tile."""
         tiles = round_up(channels, self.channel_granule) // self.dense.channels
@@ -158,7 +167,8 @@ class ZeroSkipping(Divisible):
     def _budget(self, channels: int) -> _Budget:
         cpu, depth, pixels = self.layer.cpu, self.layer.depth, self.dense.pixels
         dense = self._dense(channels).cycles(cpu)
-        empty, full = (self._sparse(channels, entries, 1).cycles(cpu) for entries in (0, depth))
+        empty = self._sparse(channels, 0, 1).cycles(cpu)
+        full = max(each.cycles(cpu) for each in self._slowest_lists(channels, depth))
         entry = (full - empty) / depth / pixels
         fair = min(((1 + _WASTE) * dense - empty) / entry / pixels, _LONGEST_LIST * depth) + _UNTIMED
         cost = math.ceil(self._listing(depth).cycles(cpu) / entry)
@@ -170,15 +180,11 @@ class ZeroSkipping(Divisible):
         trying = self._listing(self.layer.depth) * self.dense.pixels
         tries = (tiles - 1) * min(budget.allowance / (budget.cost * self.dense.pixels), 1)
         dense = self._dense(channels) * tiles + trying * tries
-        # A list of large values has a run for each, which counts as two entries more.
-        listed = budget.fair - _UNTIMED
-        sparse = (
-            self._sparse(channels, *each) * tiles for each in ((listed, 1), (listed / 3, 1 + listed / 3))
-        )
+        sparse = (each * tiles for each in self._slowest_lists(channels, budget.fair - _UNTIMED))
         return max(dense, *sparse, key=lambda each: each.instructions) + trying
 
     def typical_operations(self, rows: int, channels: int) -> Operations:
-        entries = _TYPICAL_SHARE * self.layer.depth
+        entries = _typical_share(self.layer.window.in_channels) * self.layer.depth
         runs = 0.5 + entries * _TYPICAL_VALUE / RUN_TOTAL
         if entries + 2 * runs > self._budget(channels).fair:
             return self.operations(rows, channels)
@@ -204,7 +210,7 @@ class ZeroSkipping(Divisible):
     def scratch_bytes(self) -> int:
         # A list's length is tested once a turn, in which each value may end a run and pad it.
         words = self.dense.pixels * self._most_entries + 4 * LIST_UNROLL + 2 * _UNTIMED
-        return max(self.dense.scratch_bytes, self.dense.gathered_bytes + WORD * words)
+        return WORD + max(self.dense.scratch_bytes, self.dense.gathered_bytes + WORD * words)
 
     @property
     def kernel(self) -> Kernel:
