@@ -35,12 +35,12 @@ def run():
 _VIPER_KIND = 2
 
 
-def cross_compile(source: str, name: str, arch: str | None = None) -> bytes:
+def cross_compile(source: str, name: str, arch: str | None = None, has_line_numbers: bool = True) -> bytes:
     """`name` is the file that tracebacks show; `arch` is needed for viper."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "module.py")
         path.write_text(source, encoding="utf-8")
-        options = ["-s", name, "-O1", *([f"-march={arch}"] if arch else [])]
+        options = ["-s", name, "-O1" if has_line_numbers else "-O3", *([f"-march={arch}"] if arch else [])]
         process = mpy_cross.run(*options, path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         printed, _ = process.communicate()
         if process.returncode or printed:  # Some assemblers only print that a branch is out of range.

@@ -1,11 +1,13 @@
 """Finds the fastest of a model's plans that is within limits."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from math import inf
 
 from arenite_host.compiler.budget import DoesNotFit, Limits
 from arenite_host.compiler.compilation import FRUGAL_WINDOW, Compilation
 from arenite_host.compiler.compiled import CompiledModel, Weights
+from arenite_host.compiler.planning.layout import Layout
 from arenite_host.program.memory import PAGE_BYTES
 from arenite_host.program.upgrades import modest_spare
 
@@ -62,26 +64,30 @@ def _smaller(
             yield base.build(layout, weights, PAGE_BYTES // 8)
 
 
-def _candidates(
-    base: Compilation, weights: Weights, limits: Limits, is_last: bool
-) -> Iterator[CompiledModel]:
-    """From the fastest to the smallest."""
-    layout = base.layout(weights)
+def _upgraded(base: Compilation, layout: Layout, weights: Weights, limits: Limits) -> Iterator[CompiledModel]:
+    """The last is the frugal plan."""
     modest = base.spending(modest_spare(base.program, layout.size, base.is_paged(weights)), may_repack=False)
     model = modest.build(layout if modest is base else modest.layout(weights), weights)
     if limits.spend and (spare := -limits.excess(model)) > 0:
-        if weights == "paged":
-            yield from _paged(base, modest.spent, spare, limits)
-        else:
-            yield from _resident(base, modest.spent, spare, limits)
+        yield from (_paged if weights == "paged" else _resident)(base, modest.spent, spare, limits)
     if base.program.target.cores > 1 and limits.excess(model) <= 0:
         # Overlapping cuts a layer into many short steps, and the cores take long to meet after each.
         yield modest.build(modest.layout(weights, overlaps=False), weights)
     yield model
-    if modest is not base:
-        yield (model := base.build(layout, weights))
-    if is_last or limits.excess(model) <= model.arena_bytes:
-        yield from _smaller(base, weights, model, limits)
+
+
+def _candidates(
+    base: Compilation, weights: Weights, limits: Limits, is_last: bool
+) -> Iterator[CompiledModel]:
+    """From the fastest to the smallest."""
+    layout, budget = base.layout(weights), base.program.target.cpu.code_budget
+    plain = functools.cache(lambda: base.build(layout, weights))
+    for model in _upgraded(base, layout, weights, limits):
+        if model.code_bytes <= budget or model.code_bytes <= plain().code_bytes:
+            yield model
+    yield plain()
+    if is_last or limits.excess(plain()) <= plain().arena_bytes:
+        yield from _smaller(base, weights, plain(), limits)
 
 
 def fastest_within(base: Compilation, limits: Limits, choices: Sequence[Weights]) -> CompiledModel:

@@ -41,7 +41,7 @@ Result = TypeVar("Result")
 @functools.cache
 def _agent_module() -> bytes:
     source = files("arenite_firmware") / "agent.py"
-    return cross_compile(source.read_text(encoding="utf-8"), source.name)
+    return cross_compile(source.read_text(encoding="utf-8"), source.name, has_line_numbers=False)
 
 
 class Connection:

@@ -15,7 +15,7 @@ _FREE_SCRATCH = 1536
 _CYCLES_A_BYTE = 0.4
 _SHARE_A_BYTE = 1 / 50_000
 """RAM is paid for in cycles: a few outright, which tells in small layers, and a share of the layer's own."""
-_LEAST_GAIN, _MOST_LOSS = 0.97, 1.12
+_LEAST_GAIN, _MOST_LOSS = 0.97, 1.16
 """The most that an upgrade's time may be, as a share: on a typical input, and on its slowest."""
 
 

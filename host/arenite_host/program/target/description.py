@@ -1,5 +1,6 @@
 """What a target is: an instruction set, a CPU, and the back end that writes its code."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
@@ -52,6 +53,8 @@ class Cpu:
     """In elements, for a load or a store whose offset is in the instruction."""
     instruction_bytes: float = 3.5
     """On average, in a kernel."""
+    code_budget: float = math.inf
+    """Where code has a small memory of its own, no more than this is spent on speed."""
     has_multiply_add: bool = False
     has_select: bool = False
     """It picks one of two values with no branch."""

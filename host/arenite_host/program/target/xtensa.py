@@ -24,6 +24,7 @@ _ESP32S2 = Cpu(
     clock_mhz=240,
     has_signed_loads=False,
     instruction_bytes=2.7,
+    code_budget=12_000,
     has_select=True,
 )
 _ESP32 = replace(_ESP32S2, name="esp32", intrinsics=_ESP32S2.intrinsics | intrinsics_in(mac16))

@@ -16,8 +16,13 @@ class OffsetPairs(SignedPairs):
 
     @classmethod
     def tiles(cls, layer: Product) -> Iterator[Self]:
-        for form in super().tiles(layer):
-            yield from (cls(layer, form.pixels, form.channels, weight_bytes=size) for size in (1, 2))
+        if any(super().tiles(layer)):
+            shapes = (4, 4), (2, 8), (2, 4)
+            yield from (cls(layer, *shape, weight_bytes=size) for shape in shapes for size in (1, 2))
+
+    @property
+    def registers(self) -> int:
+        return super().registers + self.pixels // 2
 
     def step(self) -> Operations:
         return super().step() + Operations(loads=self.pixels / 4)

@@ -41,7 +41,7 @@ _LARGEST_OFFSET = 0xFFFF
 
 def _typical_share(channels: int) -> float:
     """Of the values that are not zero: about half, and fewer in wide layers, whose channels specialise."""
-    return max(1 - math.log2(channels) / 10, 0.4)
+    return min(max(1.3 - 0.15 * math.log2(channels), 0.4), 1)
 
 
 class _Budget(NamedTuple):
