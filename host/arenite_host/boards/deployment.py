@@ -16,7 +16,7 @@ from arenite_host.boards.names import (
     kernels_module,
     read_header,
 )
-from arenite_host.boards.runtime import PACKAGE, Runtime, runtime_sources
+from arenite_host.boards.runtime import PACKAGE, Runtime, is_for_harness, runtime_sources
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.errors import UsageError
 
@@ -69,7 +69,8 @@ class Deployment:
             staged.skipped_bytes += sum(map(len, runtime_files.values()))
         else:
             staged.library = self.staging
-            staged.files |= self._runtime_files(join(self.staging, PACKAGE))
+            files = self._runtime_files(join(self.staging, PACKAGE)).items()
+            staged.files |= {path: data for path, data in files if image_name or is_for_harness(path)}
 
         if self._storage.holds(join(self._root, model.kernels_file), model.kernels):
             staged.skipped_bytes += len(model.kernels)

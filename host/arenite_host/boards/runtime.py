@@ -9,6 +9,12 @@ import arenite
 from arenite_host.codegen.mpy_cross import cross_compile
 
 PACKAGE = "arenite"
+_ONLY_FOR_PROGRAMS = "any_values boxes learn lists real replacing self_test update values window"
+
+
+def is_for_harness(path: str) -> bool:
+    """The others need not be sent for a job that only runs a model, and then removes it."""
+    return Path(path).stem not in _ONLY_FOR_PROGRAMS.split()
 
 
 @dataclass(frozen=True)

@@ -74,18 +74,15 @@ def choose_form(layer: Product, ctx: Lowering) -> Form | None:
 
 def upgrades_of(chosen: Form) -> Iterator[Form]:
     """For each size of weights, the quickest, if it gains on all with smaller ones."""
-    forms = sorted(
-        candidates(chosen.layer),
-        key=lambda form: (form.growth, cycles(form)),
-    )
+    priced = [(form.growth, cycles(form), form) for form in candidates(chosen.layer)]
     growth, most = 0.0, cycles(chosen)
-    slowest = cycles(chosen) * _MOST_LOSS
-    for form in forms:
+    slowest = most * _MOST_LOSS
+    for its_growth, time, form in sorted(priced, key=lambda each: each[:2]):
         if (
-            form.growth > growth
-            and cycles(form) < most * _LEAST_GAIN
+            its_growth > growth
+            and time < most * _LEAST_GAIN
             and cycles(form, is_typical=False) <= slowest
             and form.is_exact()
         ):
-            growth, most = form.growth, cycles(form)
+            growth, most = its_growth, time
             yield form

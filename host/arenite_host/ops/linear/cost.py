@@ -1,5 +1,6 @@
 """What a kernel does, counted from its loops, and what that takes by a CPU's timings."""
 
+import operator
 from typing import NamedTuple
 
 from arenite_host.program.target import Cpu
@@ -18,10 +19,10 @@ class Operations(NamedTuple):
     """Uses of what was loaded just before."""
 
     def __add__(self, other: "Operations") -> "Operations":  # type: ignore[override]
-        return Operations(*map(sum, zip(self, other, strict=True)))
+        return self._make(map(operator.add, self, other))
 
     def __mul__(self, times: float) -> "Operations":  # type: ignore[override]
-        return Operations(*(count * times for count in self))
+        return self._make([count * times for count in self])
 
     @property
     def instructions(self) -> float:

@@ -6,7 +6,7 @@ where a lane could overflow.
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -119,7 +119,7 @@ class ZeroSkipping(Divisible):
     def growth(self) -> float:
         return self.dense.growth
 
-    @property
+    @functools.cached_property
     def _entry(self) -> Operations:
         lanes = Operations(multiplies=1, alu=1) + (
             Operations(loads=1) if self.growth > 1 else Operations(loads=0.5, alu=1)
@@ -130,7 +130,7 @@ class ZeroSkipping(Divisible):
             + Operations(alu=2, branches=1) * (1 / self._entries)
         )
 
-    @property
+    @functools.cached_property
     def _run(self) -> Operations:
         return (
             Operations(loads=1, stores=1, alu=2.5) * self.channel_granule
@@ -138,7 +138,7 @@ class ZeroSkipping(Divisible):
             + self._entry * ((self._entries - 1) / 4)
         )
 
-    @property
+    @functools.cached_property
     def _finish(self) -> Operations:
         rounding = self.layer.rounding
         each = rounding.operations + Operations(loads=3 + rounding.held_words, stores=2.5, alu=3)
@@ -164,7 +164,11 @@ class ZeroSkipping(Divisible):
         tiles = round_up(channels, self.channel_granule) // self.dense.channels
         return self.dense.tile_operations(tiles * self.dense.channels) + loop(4) * tiles
 
-    def _budget(self, channels: int) -> _Budget:
+    @functools.cached_property
+    def _budget(self) -> Callable[[int], _Budget]:
+        return functools.cache(self._work_out_budget)
+
+    def _work_out_budget(self, channels: int) -> _Budget:
         cpu, depth, pixels = self.layer.cpu, self.layer.depth, self.dense.pixels
         dense = self._dense(channels).cycles(cpu)
         empty = self._sparse(channels, 0, 1).cycles(cpu)
