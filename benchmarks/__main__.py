@@ -26,7 +26,6 @@ TABLES = {
     "learning": learning.accuracy,
     "learner": learning.costs,
     "ram": memory.on_a_pico,
-    "paging": memory.paging,
     "wire": link.on_the_wire,
     "read-cache": link.read_cache,
     "planning": memory.planning,

@@ -3,7 +3,8 @@
 import os
 import statistics
 
-from arenite_host.api.building import Build, compile_for_board
+from arenite_host.api.building import Build
+from arenite_host.api.room import compile_for_flashing
 from arenite_host.boards.connect import open_board
 from arenite_host.codegen.core import Core
 from arenite_host.compiler.budget import DoesNotFit, Limits
@@ -81,15 +82,19 @@ def on_a_pico() -> Table:
     """By the clock of the Pico at $PICO, which should have two cores."""
     if "PICO" not in os.environ:
         raise SystemExit("This table needs a Pico. Give its serial port, as in PICO=/dev/ttyACM0.")
-    rows: Table = [("model", "weights", "ms", "estimated", "ms on two cores", "estimated", "times as fast")]
-    cases: list[tuple[str, Weights]] = [(name, each) for name in MLPERF for each in ("resident", "paged")]
+    rows: Table = [("model", "plan", "RAM", "ms", "estimated", "two cores", "estimated", "times as fast")]
+    cases: list[tuple[str, Weights | None]] = [
+        (name, each) for name in MLPERF for each in ("resident", "paged", None)
+    ]
     with open_board(os.environ["PICO"]) as board:
         info = board.info()
-        for name, weights in [*cases, ("person_detect", "paged")]:
+        for name, weights in [*cases, ("person_detect", None)]:
             file, (sample, *_), times = load_model(corpus()[name]["path"]), real_inputs(name), []
             try:
-                builds = (Build(weights=weights, ram=info.free_heap, cores=cores) for cores in (1, 2))
-                models = [compile_for_board(file, info, build, spare=8192) for build in builds]
+                builds = (Build(weights=weights, cores=cores) for cores in (1, 2))
+                models = [
+                    compile_for_flashing(file, info, each, others=None if weights else ()) for each in builds
+                ]
             except DoesNotFit:
                 continue
             for model in models:
@@ -97,5 +102,8 @@ def on_a_pico() -> Table:
                     if session.run(sample)[0].tobytes() != Reference(file.graph).run(sample)[0].tobytes():
                         raise SystemExit(f"{name} differs from the reference")
                     times += [session.elapsed_us / 1000, Stopwatch(model).time(sample).cycles / 125_000]
-            rows.append((name, weights, *times, times[0] / times[2]))
+            plan = f"frugal, {weights}" if weights else f"`flash`, {models[0].weights}"
+            rows.append(
+                (name, plan, models[0].ram_bytes, *(f"{each:.1f}" for each in times), times[0] / times[2])
+            )
     return rows

@@ -1,4 +1,4 @@
-"""RAM on the emulated boards, what paging costs, and how long planning takes."""
+"""RAM on the emulated boards, and how long planning takes."""
 
 import itertools
 import time
@@ -7,7 +7,6 @@ import numpy as np
 
 from arenite_host.boards.connect import open_board
 from arenite_host.compiler.compilation import Compilation
-from arenite_host.compiler.compile import compile_model
 from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.graph.graph import Graph, Operator, Quantisation, Tensor
 from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure
@@ -28,19 +27,6 @@ def on_a_pico() -> Table:
         )
         held = measure(graph, model, "m0", heap=None).heap_held
         rows.append((name, corpus()[name]["tflm_activation_bytes"], model.arena_bytes, model.ram_bytes, held))
-    return rows
-
-
-def paging() -> Table:
-    """More instructions than with resident weights."""
-    rows: Table = [("model", *CORES)]
-    for name in MLPERF:
-        graph, costs = graph_of(name), []
-        for core, target in CORES.items():
-            models = compile_model(graph, target), compile_model(graph, target, weights="paged")
-            resident, paged = (measure(graph, model, core).instructions for model in models)
-            costs.append(f"{paged / resident - 1:.1%}")
-        rows.append((name, *costs))
     return rows
 
 

@@ -9,6 +9,11 @@ from tests.support.bridge import Bridge
 from tests.support.serial_boards import connect
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests of boards spend some of their time waiting."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of public models and inputs, which is not part of this repository."""

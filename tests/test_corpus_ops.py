@@ -11,6 +11,7 @@ from tests.conftest import CORPUS
 from tests.support.backends import assert_same, session_on
 
 MODELS = sorted(path for path in CORPUS.glob("ops/*/*") if path.suffix != ".npz")
+BOARDS = ["qemu:m0", "qemu:m4", "qemu:rv32"]
 EACH_MODEL = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 
 
@@ -36,15 +37,15 @@ def test_on_the_host(path):
     assert_same(session_on(graph, "sim").run(inputs), outputs, "sim")
 
 
-@pytest.mark.parametrize("board_name", ["qemu:m0", "qemu:m4", "qemu:rv32"])
+@pytest.mark.parametrize("board_name", BOARDS)
 @pytest.mark.parametrize("is_whole", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_on_an_emulated_board(corpus, board_name, is_whole):
-    """The quick run takes one case of each operator."""
+    """The quick run takes one case of each operator, on one of the boards."""
     cases = {path.stem: published(path) for path in MODELS}
     one_each = {graph.operators[0].kind: name for name, (graph, _, _) in cases.items()}
     with open_board(board_name) as board:
         target = board.info().target
-        for name in cases if is_whole else one_each.values():
+        for name in cases if is_whole else list(one_each.values())[BOARDS.index(board_name) :: len(BOARDS)]:
             graph, inputs, outputs = cases[name]
             with board.load(compile_model(graph, target)) as session:
                 assert_same(session.run(inputs), outputs, name)

@@ -21,7 +21,7 @@ def test_flash_pages_weights_that_would_leave_the_program_too_little(tmp_path):
         assert "leaves only" in tight.warnings[0]
         roomy = flash(MODEL, board)
         assert (roomy.weights, roomy.warnings) == ("paged", [])
-        assert roomy.heap_left > board.info().free_heap / 5
+        assert roomy.heap_left >= 48 * 1024
 
 
 def test_a_board_with_less_room_than_it_said_gets_a_smaller_plan(monkeypatch):

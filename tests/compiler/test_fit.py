@@ -1,6 +1,6 @@
 import pytest
 
-from arenite_host.compiler import compile as compiler
+from arenite_host.compiler import search
 from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.errors import ModelError
 from arenite_host.program.target import TARGETS
@@ -32,7 +32,7 @@ def test_weights_are_resident_where_they_fit(graph, free_heap, largest_block, we
 
 def test_a_second_compile_comes_from_the_cache_unless_the_model_changed(graph, monkeypatch):
     first = compile_to_fit(graph, M0, free_heap=None, largest_block=None)
-    monkeypatch.setattr(compiler, "Compilation", lambda *_: pytest.fail("compiled again"))
+    monkeypatch.setattr(search, "fastest_within", lambda *_: pytest.fail("compiled again"))
     assert compile_to_fit(graph, M0, free_heap=None, largest_block=None).image == first.image
     graph.operators[-1].input(1).data[0, 0] ^= 1
     with pytest.raises(pytest.fail.Exception):

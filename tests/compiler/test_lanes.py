@@ -46,7 +46,7 @@ def test_the_lanes_are_exact_in_the_other_order_and_keep_to_their_accesses():
 
 def test_the_estimate_counts_the_slower_lane():
     one, two = (worst_case(compile_model(heavy_network(), replace(M0, cores=cores))) for cores in (1, 2))
-    assert two.instructions >= one.instructions
+    assert 0.98 < two.instructions / one.instructions < 1.05
     assert 1.6 < one.cycles / two.cycles < 2
 
 

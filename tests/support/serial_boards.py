@@ -107,7 +107,7 @@ def assert_runs(session, case):
 
 
 _LIST_FILES = """
-import hashlib, json, os
+import hashlib, json, os, sys
 def walk(folder):
     for entry in os.ilistdir(folder or "/"):
         path = folder + "/" + entry[0]
@@ -120,7 +120,7 @@ def walk(folder):
                 while data := file.read(256):
                     total.update(data)
             yield path, total.digest().hex()
-print(json.dumps(dict(walk(""))))
+json.dump(dict(walk("")), sys.stdout)
 """
 
 
