@@ -43,7 +43,7 @@ def test_that_a_model_does_not_fit_is_cached_too(graph, monkeypatch):
     for _ in range(2):
         with pytest.raises(ModelError, match="does not fit"):
             compile_to_fit(graph, M0, free_heap=12_000, largest_block=None)
-        monkeypatch.setattr(compiler, "Compilation", lambda *_: pytest.fail("compiled again"))
+        monkeypatch.setattr(search, "fastest_within", lambda *_: pytest.fail("compiled again"))
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "empty", "swapped", "folder"])

@@ -13,7 +13,7 @@ from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.compiler.entries import PlacedEntries, place_entries
 from arenite_host.compiler.lower import lower
 from arenite_host.compiler.package import package
-from arenite_host.compiler.planning.lanes import double_scratch
+from arenite_host.compiler.planning.lanes import make_room_for_lanes
 from arenite_host.compiler.planning.layout import Layout, lay_out
 from arenite_host.compiler.planning.planner import Planned, Watch, make_plan
 from arenite_host.compiler.planning.stages import stages_of
@@ -54,7 +54,7 @@ class Compilation:
         self._simplified = simplify(graph, prunes, keeps_tensors=watch == "tensors")
         self.program, self._reuses_rows = lower(self._simplified, target), False
         if target.cores > 1:
-            double_scratch(self.program)
+            make_room_for_lanes(self.program)
         self._stages = stages_of(self.program)
         self._joins: Joins = {}
 
@@ -65,7 +65,7 @@ class Compilation:
         if not built:
             return self
         if self.program.target.cores > 1:
-            double_scratch(replace(self.program, layers=[Layer(0, "", (), list(built.values()))]))
+            make_room_for_lanes(replace(self.program, layers=[Layer(0, "", (), list(built.values()))]))
         quicker = copy.copy(self)
         quicker.spent = spare - change
         quicker.program = replaced(self.program, built)

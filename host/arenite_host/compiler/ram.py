@@ -5,7 +5,7 @@ from arenite_host.compiler.planning.plan import Plan
 from arenite_host.program.memory import WORD, round_up
 
 _GC_BLOCK = 16
-RUNTIME_BYTES = 8_940
+RUNTIME_BYTES = 8_800
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
 _OPEN_FILE = 1150
 _SECOND_CORE = 6_400

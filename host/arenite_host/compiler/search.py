@@ -8,21 +8,20 @@ from arenite_host.compiler.budget import DoesNotFit, Limits
 from arenite_host.compiler.compilation import FRUGAL_WINDOW, Compilation
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.compiler.planning.layout import Layout
+from arenite_host.compiler.planning.paging import LARGEST_PAGE
 from arenite_host.program.memory import PAGE_BYTES
 from arenite_host.program.upgrades import modest_spare
 
 _ATTEMPTS = 3
 """What an upgrade takes, and what streaming saves, are estimates. Each attempt corrects for the last."""
-_WIDEST_WINDOW = 32 * 1024
-"""Past this, RAM gains more by keeping pages than by making them larger."""
 _KEEPING_BYTES = 512
 
 
 def _paged(base: Compilation, spent: int, spare: int, limits: Limits) -> Iterator[CompiledModel]:
     rich = base.spending(spent + spare // 4, may_repack=False)
     room = spare - (rich.spent - spent)
-    layout = rich.layout("paged", overlaps=room < _WIDEST_WINDOW or base.program.target.cores == 1)
-    for window in sorted({min(FRUGAL_WINDOW + room // share, _WIDEST_WINDOW) for share in (1, 2, 8)})[::-1]:
+    layout = rich.layout("paged", overlaps=room < LARGEST_PAGE or base.program.target.cores == 1)
+    for window in sorted({min(FRUGAL_WINDOW + room // share, LARGEST_PAGE) for share in (1, 2, 8)})[::-1]:
         planned = rich.plan(layout, "paged", window)
         model = rich.package(planned, "paged")
         if (left := -limits.excess(model)) > PAGE_BYTES:

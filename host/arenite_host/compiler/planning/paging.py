@@ -8,6 +8,9 @@ from arenite_host.compiler.planning.plan import Placed, Step
 from arenite_host.program.memory import WORD, Constant, round_up
 from arenite_host.program.program import STEP_WORK, Label
 
+LARGEST_PAGE = 32 * 1024
+"""Larger ones are hardly quicker, and spare RAM can keep only whole pages."""
+
 Scheduled = Placed | tuple[Label, int]
 Cut = Callable[[Placed, Placed], bool]
 """Whether a step must end between these two calls."""
@@ -119,7 +122,8 @@ class Pager:
             times = range(group[0].time, group[-1].time + 1)
             its_used = always_used.union(*(self._layout.occupied[time] for time in times))
             its_size = self._size(Run([], run.layer, group))
-            if page.calls and size + its_size > len(largest_gap(used | its_used, self._limit)):
+            room = min(len(largest_gap(used | its_used, self._limit)), LARGEST_PAGE)
+            if page.calls and size + its_size > room:
                 steps += self._placed(page, used)
                 page, used, size = Run([], run.layer), always_used, 0
             page.calls += group

@@ -6,6 +6,7 @@ from arenite.kernels.basic import copy_bytes
 from arenite_host.compiler.planning import lanes
 from arenite_host.compiler.planning.layout import Layout, largest_gap
 from arenite_host.compiler.planning.overlap import in_place_distance, split
+from arenite_host.compiler.planning.paging import LARGEST_PAGE
 from arenite_host.compiler.planning.plan import Placed
 from arenite_host.compiler.planning.stages import Stage
 from arenite_host.compiler.planning.streaming import RECORD_BYTES, kept_bytes
@@ -144,7 +145,8 @@ def schedule(layout: Layout, paged_bytes: int | None, cores: int) -> Iterator[Pl
             case RowLayer() if stage.bands:
                 yield from _stream(stage, time, bases, cores)
             case RowLayer() as layer:
-                room = len(largest_gap(layout.occupied[time], paged_bytes)) if paged_bytes else None
+                gap = largest_gap(layout.occupied[time], paged_bytes or 0)
+                room = min(len(gap), LARGEST_PAGE) if paged_bytes else None
                 parts = _parts(layer, bases, room, cores)
                 calls = (
                     lanes.shared(layer, parts, bases)
