@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from arenite_host.ops.linear.bands import Bands, of_channels
-from arenite_host.ops.linear.choosing import code_bytes, code_of, cycles, upgrades_of
+from arenite_host.ops.linear.choosing import code_bytes, code_of, cycles, extra_weight_bytes, upgrades_of
 from arenite_host.ops.linear.cost import Operations
 from arenite_host.ops.linear.forms.form import Divisible, Form, Part
 from arenite_host.ops.lowering import Lowering
@@ -126,7 +126,8 @@ class Calls:
         window = form.layer.window
         return Upgrade(
             saves=cycles(self.form) - cycles(form),
-            weight_bytes=int((form.growth - 1) * form.layer.sums.weights.size) + 4 * window.out_channels,
+            weight_bytes=max(extra_weight_bytes(form) - extra_weight_bytes(self.form), 0)
+            + 4 * window.out_channels,
             scratch_bytes=max(form.scratch_bytes - self.form.scratch_bytes, 0),
             code_bytes=code_bytes(form),
             code=code_of(form),

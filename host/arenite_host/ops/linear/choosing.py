@@ -7,7 +7,7 @@ from arenite_host.ops.linear.forms.form import Divisible, Form, Part
 from arenite_host.ops.linear.product import Product
 from arenite_host.ops.linear.requantise import can_round
 from arenite_host.ops.lowering import Lowering
-from arenite_host.program.memory import Access, Buffer
+from arenite_host.program.memory import Access, Buffer, round_up
 from arenite_host.program.parameters import flattened, parameters_of
 from arenite_host.program.program import STEP_WORK
 
@@ -37,6 +37,12 @@ def code_bytes(form: Form) -> int:
     return int(form.code * form.layer.cpu.instruction_bytes)
 
 
+def extra_weight_bytes(form: Form) -> int:
+    """Beyond a byte for each weight. A last tile of channels repeats some."""
+    channels = form.layer.window.out_channels
+    return int(form.growth * round_up(channels, form.channel_granule) - channels) * form.layer.depth
+
+
 def code_of(form: Form) -> Hashable:
     """Forms that agree on this share one copy of their kernel."""
     anywhere = Access(Buffer("", 0), 0, 0)
@@ -53,16 +59,20 @@ def candidates(layer: Product) -> list[Form]:
     return [form for kind in kinds if kind.suits(layer) for form in kind.candidates(layer)]
 
 
+def _other_bytes(form: Form) -> float:
+    """Scratch mostly fits a gap in the arena, unless it is larger than the input."""
+    window, scratch = form.layer.window, form.scratch_bytes - _FREE_SCRATCH
+    input_bytes = window.in_height * window.in_width * window.in_channels * form.layer.dtype.itemsize
+    return max(scratch, 0) / 4 + 8 * max(scratch - input_bytes, 0) + 2 * extra_weight_bytes(form)
+
+
 def choose_form(layer: Product, ctx: Lowering) -> Form | None:
     """The cheapest that is exact. Code that an earlier layer has is free."""
     compiled: set[Hashable] = ctx.shared.setdefault("the forms' code", set())
 
     def price(form: Form) -> float:
         time = cycles(form)
-        ram = (
-            code_bytes(form) * (code_of(form) not in compiled)
-            + max(form.scratch_bytes - _FREE_SCRATCH, 0) / 4
-        )
+        ram = code_bytes(form) * (code_of(form) not in compiled) + _other_bytes(form)
         return time + ram * (_CYCLES_A_BYTE + time * _SHARE_A_BYTE)
 
     forms = sorted((form for form in candidates(layer) if not form.is_upgrade), key=price)
