@@ -27,6 +27,7 @@ def _output(tensor: Tensor, ctx: Lowering) -> Access:
 
 def lower(graph: Graph, target: Target) -> Program:
     ctx = Lowering(target, _lower_operator)
+    ctx.uses.update(x.value.tobytes() for op in graph.operators for x in op.present_inputs if x.is_constant)
     inputs = [ctx.write(tensor) for tensor in graph.inputs]
     layers = []
     for op in graph.operators:

@@ -112,7 +112,7 @@ def package(
         macs=sum(layer.macs for layer in layers),
         arena_bytes=plan.arena_bytes,
         code_bytes=len(kernels.machine_code or kernels.content),
-        weight_bytes=sum(layer.weight_bytes for layer in layers),
+        weight_bytes=constant_bytes(placed for step in plan.invoke for placed in step.running),
         ram_bytes=ram,
         largest_block=max(plan.paged_bytes, resident_bytes, kept_bytes, len(kernels.content)),
         listing=replace(

@@ -1,5 +1,6 @@
 """What an operator's `lower` function builds its part of a program with."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -50,6 +51,8 @@ class Lowering:
         self.fault_value: Access | None = None
         self.shared: dict[Hashable, Any] = {}
         """For operators that must find each other, such as those on one resource variable."""
+        self.uses = Counter[bytes]()
+        """How many of the model's operators take each constant."""
         self._lower_operator = lower_operator
 
     def _place(self, tensor: Tensor) -> Access:

@@ -5,6 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from arenite_host.compiler.compile import compile_model
+from arenite_host.graph.files import load_model
+from arenite_host.graph.graph import Graph
+from arenite_host.program.target import TARGETS
 from tests.support.backends import ALL, assert_exact
 from tests.support.layers import (
     JUST_OVER,
@@ -20,6 +24,7 @@ from tests.support.layers import (
     transposed_convolution,
 )
 from tests.support.models import constant, graph_of, operator, random_samples, random_values, single, tensor
+from tests.support.shared_cases import shared_case
 
 COMMON = [convolution, depthwise, fully_connected]
 WEIGHTED = [*COMMON, transposed_convolution]
@@ -215,3 +220,24 @@ def test_uint8_fully_connected_saturates_under_a_huge_multiplier():
 def test_an_empty_batch():
     x, y = tensor((0, 4), "int8", 0.1), tensor((0, 3), "int8", 0.1)
     assert_exact(single("FULLY_CONNECTED", [x, constant(np.ones((3, 4), "int8"), None, 0.1)], y), oracle=None)
+
+
+@pytest.mark.parametrize(("depth", "rows"), [(3, 1), (64, 1), (30, 5)])
+def test_weights_that_layers_share_are_stored_once(depth, rows):
+    random = np.random.default_rng(depth)
+    weights = constant(random.integers(-127, 128, (46, depth)).astype("int8"), None, 0.002)
+    inputs = [tensor((rows, depth), "int8", 0.02 + step / 100, step) for step in range(6)]
+    steps = [
+        operator("FULLY_CONNECTED", [x, weights], tensor((rows, 46), "int8", 0.05 + step / 70, -step))
+        for step, x in enumerate(inputs)
+    ]
+    graph = Graph(inputs, [op.output for op in steps], steps)
+    assert_exact(graph, cores=("armv6m", "armv7em", "rv32imc", "esp32s3", "portable"))
+    for target in ("armv6m", "armv7em", "rv32imc", "esp32s3"):
+        stored = compile_model(graph, TARGETS[target]).weight_bytes
+        assert stored < 48 * (depth + 3) + len(steps) * 48 * 24, target
+
+
+def test_the_unrolled_recurrent_case():
+    model = compile_model(load_model(shared_case("unrolled-recurrent") / "model.tflite"), TARGETS["armv6m"])
+    assert model.weight_bytes < 60_000

@@ -56,6 +56,7 @@ class Calls:
         self.form, self._ctx = form, ctx
         self.scratch = scratch or ctx.scratch(form.scratch_bytes, form.alignment)
         self._weights = functools.cache(lambda channels: constant(form.pack(channels), form.alignment))
+        self._matrix = functools.cache(lambda channels: constant(form.matrix(channels)))
 
     def _parts(self, rows: range, channels: range) -> list[tuple[range, range]]:
         form = self.form
@@ -68,7 +69,8 @@ class Calls:
     @property
     def weight_bytes(self) -> int:
         channels = range(self.form.layer.window.out_channels)
-        return sum(self._weights(each).size for each in _pieces(channels, self.form.most_channels, 0))
+        pieces = _pieces(channels, self.form.most_channels, 0)
+        return sum(self._weights(each).size + self._matrix(each).size for each in pieces)
 
     def work(self, band_height: int) -> int:
         """If it is done a band at a time, which no other way of cutting its rows exceeds."""
@@ -100,7 +102,8 @@ class Calls:
             weights, src = self._weights(chosen), bands.read(some)
             for columns, work in _column_ranges(form, len(some), len(chosen)):
                 part = Part(some, chosen, src, dst, len(present), top, weights, self.scratch, columns)
-                calls.append(Call(form.kernel, form.arguments(part), work, form.in_place))
+                shared = {"matrix": self._matrix(chosen)} if form.shares_weights else {}
+                calls.append(Call(form.kernel, form.arguments(part) | shared, work, form.in_place))
         return calls
 
     def row_layer(self, src: Access, dst: Access) -> Upgradable:

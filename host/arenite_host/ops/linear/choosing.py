@@ -38,9 +38,10 @@ def code_bytes(form: Form) -> int:
 
 
 def extra_weight_bytes(form: Form) -> int:
-    """Beyond a byte for each weight. A last tile of channels repeats some."""
+    """Beyond a byte for each weight, or none if they are shared. A last tile repeats some channels."""
     channels = form.layer.window.out_channels
-    return int(form.growth * round_up(channels, form.channel_granule) - channels) * form.layer.depth
+    stored_once = channels * (form.shares_weights or not form.layer.is_shared)
+    return int(form.growth * round_up(channels, form.channel_granule) - stored_once) * form.layer.depth
 
 
 def code_of(form: Form) -> Hashable:
@@ -67,7 +68,7 @@ def _other_bytes(form: Form) -> float:
 
 
 def choose_form(layer: Product, ctx: Lowering) -> Form | None:
-    """The cheapest that is exact. Code that an earlier layer has is free."""
+    """The cheapest that is exact, and stores shared weights once. Code that an earlier layer has is free."""
     compiled: set[Hashable] = ctx.shared.setdefault("the forms' code", set())
 
     def price(form: Form) -> float:
@@ -76,6 +77,7 @@ def choose_form(layer: Product, ctx: Lowering) -> Form | None:
         return time + ram * (_CYCLES_A_BYTE + time * _SHARE_A_BYTE)
 
     forms = sorted((form for form in candidates(layer) if not form.is_upgrade), key=price)
+    forms.sort(key=lambda form: not form.shares_weights)
     chosen = next((form for form in forms if form.is_exact()), None)
     if chosen:
         compiled.add(code_of(chosen))

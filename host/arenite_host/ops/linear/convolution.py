@@ -1,9 +1,11 @@
 """Lowers convolutions with constant weights to the best of the forms."""
 
+from dataclasses import replace
+
 from arenite_host.graph.graph import Operator
 from arenite_host.ops.linear.calls import Calls
 from arenite_host.ops.linear.choosing import choose_form
-from arenite_host.ops.linear.geometry import Window, share
+from arenite_host.ops.linear.geometry import Window, operands, share
 from arenite_host.ops.linear.product import Product
 from arenite_host.ops.lowering import Lowering
 
@@ -19,6 +21,7 @@ def _turned(op: Operator, window: Window) -> Window:
 
 def lower_product(layer: Product, op: Operator, ctx: Lowering) -> bool:
     """False if no form takes it."""
+    layer = replace(layer, is_shared=ctx.uses[operands(op)[1].value.tobytes()] > 1)
     form, batches = choose_form(layer, ctx), layer.window.batches
     if form is None:
         return False

@@ -19,10 +19,10 @@ class Operations(NamedTuple):
     """Uses of what was loaded just before."""
 
     def __add__(self, other: "Operations") -> "Operations":  # type: ignore[override]
-        return self._make(map(operator.add, self, other))
+        return Operations(*map(operator.add, self, other))
 
     def __mul__(self, times: float) -> "Operations":  # type: ignore[override]
-        return self._make([count * times for count in self])
+        return Operations(*[count * times for count in self])
 
     @property
     def instructions(self) -> float:

@@ -35,6 +35,8 @@ class Product:
     groups: int = 1
     """The channels are in this many groups, each made from the same group of the input's."""
     scatter: Scatter | None = None
+    is_shared: bool = False
+    """Other layers have the same weights."""
 
     @classmethod
     def of(cls, op: Operator, window: Window, cpu: Cpu) -> Self:
@@ -75,7 +77,7 @@ class Product:
     @functools.cached_property
     def rounding(self) -> Rounding:
         """For the forms that requantise with kernels/requantise.py."""
-        return choose_rounding(self.sums, self.cpu)
+        return choose_rounding(self.sums, self.cpu, is_compact=self.is_shared)
 
     @property
     def depth(self) -> int:

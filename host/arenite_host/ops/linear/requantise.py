@@ -211,10 +211,11 @@ def can_round(scaling: Requantise) -> bool:
     )
 
 
-def choose_rounding(sums: Sums, cpu: Cpu) -> Rounding:
+def choose_rounding(sums: Sums, cpu: Cpu, is_compact: bool = False) -> Rounding:
+    """A fitted line is quicker on a CPU with no long multiply, but has up to twice the constants."""
     if sums.requantise.is_wide:
         return _wide(sums.requantise, cpu)
-    wants_line = not cpu.has(multiply_high) and sums.requantise.dtype.itemsize == 1
+    wants_line = not (is_compact or cpu.has(multiply_high)) and sums.requantise.dtype.itemsize == 1
     return (_fitted(sums) if wants_line else None) or _one_shift(sums, cpu) or _general(sums.requantise, cpu)
 
 

@@ -75,6 +75,14 @@ class Form(ABC):
         """An upgrade's weights take about this many times the usual room."""
         return 1
 
+    @property
+    def shares_weights(self) -> bool:
+        """`pack` leaves them out, and `matrix` gives them, so that layers can store them once."""
+        return False
+
+    def matrix(self, channels: range) -> bytes:
+        return b""
+
     @abstractmethod
     def pack(self, channels: range) -> bytes:
         """The weights and other constants of these channels."""

@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from arenite.kernels import matmul
+from arenite.kernels.shared_matrix import convolve_with_shared, multiply_rows_by_shared
 from arenite.kernels.tiles import Tile
 from arenite_host.graph.graph import Array
 from arenite_host.ops.linear.bands import of_channels
@@ -303,6 +304,14 @@ class Tiled(Form):
         )
         return np.asarray(starts[:, None] + np.arange(count))
 
+    @property
+    def shares_weights(self) -> bool:
+        return self.layer.is_shared and not (self.stretch or self.shared_stride or self.layer.scatter)
+
+    def matrix(self, channels: range) -> bytes:
+        members = self.members(channels, self.channels)
+        return self.packed_weights(self.stored[members]).tobytes() if self.shares_weights else b""
+
     def pack(self, channels: range) -> bytes:
         layer, members = self.layer, self.members(channels, self.channels)
         bias, stored = layer.first_sums(self.least_signed)[members], self.stored[members]
@@ -310,7 +319,8 @@ class Tiled(Form):
         for start in range(0, self.depth, self.stretch or self.depth):
             weights = stored[..., start : start + (self.stretch or self.depth)]
             surplus = self.is_unsigned * -self.least_signed * (weights - layer.weight_zero).sum(2)
-            parts += [as_words(self.first_sums(bias * (start == 0) - surplus)), self.packed_weights(weights)]
+            parts.append(as_words(self.first_sums(bias * (start == 0) - surplus)))
+            parts += [] if self.shares_weights else [self.packed_weights(weights)]
         offsets = (members[:, 0] - members[0, 0]) * layer.output_bytes
         return np.hstack([*parts, as_words(offsets), as_words(layer.rounding.words[members])]).tobytes()
 
@@ -318,6 +328,8 @@ class Tiled(Form):
     def kernel(self) -> Kernel:
         if _goes_by_rows(self.layer):
             return matmul.convolve_rows
+        if self.shares_weights:
+            return convolve_with_shared if self.gathers else multiply_rows_by_shared
         return matmul.convolve if self.gathers else matmul.multiply_rows
 
     def arguments(self, part: Part) -> dict[str, Argument]:
