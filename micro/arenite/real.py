@@ -79,6 +79,7 @@ class Reals:
             for i, view in enumerate(model._inputs)
         ]
         self.outputs = [_Output(model, i) for i in range(len(model._outputs))]
+        self.rankings = [each.scaling + (each.rank, each.count, each.width) for each in self.outputs]
         self.call, self.best = model._call, array("i", [0])
         model._reals = self
 
@@ -119,21 +120,21 @@ class Reals:
         return found[0] if _len(found) == 1 else found
 
     def top(self, labels: "list[str]", k: int, index: int) -> "list[tuple[Any, float]]":
-        output = self.outputs[index]
-        view, layout, scale, zero_point = output.scaling
-        if output.rank and k > 0:
-            best: Any = self.best if k == 1 else array("i", _bytes(4 * min(k, output.count)))
-            self.call(output.rank, best, 4 * _len(best))
+        view, layout, scale, zero_point, rank, count, width = self.rankings[index]
+        if rank and k > 0:
+            size = 4 if k == 1 else 4 * min(k, count)
+            best: Any = self.best if k == 1 else array("i", _bytes(size))
+            self.call(rank, best, size)
         else:
             best = _best_first(_read(view, layout, scale, zero_point))[:k]
         found = []
         for i in best:
-            score = unpack_from(layout, view, i * output.width)[0]
+            score = (view[i] ^ 128) - 128 if layout == "<b" else unpack_from(layout, view, i * width)[0]
             if scale:
                 score = (score - zero_point) * scale
                 if _HAS_DOUBLES:  # So that it is the number that `predict` gave.
                     score = array("f", (score,))[0]
-            found.append((labels[i] if _len(labels) == output.count else i, score))
+            found += [(labels[i] if labels and _len(labels) == count else i, score)]
         return found
 
 

@@ -7,6 +7,7 @@ from arenite.kernels.lang import (
     Int8Ptr,
     Int16Ptr,
     Int32Ptr,
+    Record,
     Static,
     UInt8Ptr,
     UInt16Ptr,
@@ -83,6 +84,30 @@ def _read_double(src: Int32Ptr) -> Number:
     return Number(high, top, (high >> 20 & 0x7FF) - 1023)
 
 
+class _Places(Record):
+    src: UInt8Ptr
+    dst: UInt8Ptr
+
+
+def _write_integers(
+    src: UInt8Ptr, dst: UInt8Ptr, end: UInt8Ptr, caller: Int32Ptr, kind: int, scale: Scale, limits: Limits
+) -> _Places:
+    """A tighter loop, for an array of them. It stops at one that needs the long way."""
+    source, step = caller[ARGUMENT] & 15, caller[ARGUMENT] >> 4 & 15
+    while dst != end:
+        number = _read_integer(src, source, step)
+        steps = steps_of_short(number.top, scale, 8 * abs(kind))
+        if steps < 0:
+            break
+        value = scale.zero_point - steps if number.sign < 0 else scale.zero_point + steps
+        if is_below(limits.high - limits.low, value - limits.low):
+            value = limits.low if value < limits.low else limits.high
+            caller[RESULT] += 1
+        typed(dst, kind)[0] = value
+        src, dst = src + step, dst + abs(kind)
+    return _Places(src, dst)
+
+
 def write_reals(caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, limits: Limits) -> None:
     """Stores COUNT values. The argument is 256 * the first one's position + 16 * their width + their type.
 
@@ -96,6 +121,11 @@ def write_reals(caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, lim
     src = buffer_of(caller)
     walk = Int32Ptr(src)
     while dst != end:
+        if kind != FLOAT32 and is_below(source - _UNSIGNED, 2):
+            reached = _write_integers(src, dst, end, caller, kind, scale, limits)
+            src, dst = reached.src, reached.dst
+            if dst == end:
+                break
         reading = source
         if source == _OBJECTS:
             while True:
@@ -131,25 +161,18 @@ def write_reals(caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, lim
                 walk[_DEPTH] = depth + 2
                 level = walk + (_STACK + 2) + depth
                 level[0], level[1] = item, left
-        steps = -1
         if reading == _SINGLE:
             number = of_float(Int32Ptr(src)[0])
         else:
             if reading == _DOUBLE:
                 number = _read_double(Int32Ptr(src))
             else:
-                number = _read_integer(src, reading, step)
-                if kind != FLOAT32:
-                    steps = steps_of_short(number.top, scale)
-                if steps < 0:
-                    number = _normalised(number)
-            if steps < 0:
-                number = rounded(number)
+                number = _normalised(_read_integer(src, reading, step))
+            number = rounded(number)
         if kind == FLOAT32:
             Int32Ptr(dst)[0] = _as_float(number, limits, caller)
         else:
-            if steps < 0:
-                steps = steps_of(number, scale)
+            steps = steps_of(number, scale)
             value = scale.zero_point - steps if number.sign < 0 else scale.zero_point + steps
             if is_below(limits.high - limits.low, value - limits.low):
                 value = limits.low if value < limits.low else limits.high

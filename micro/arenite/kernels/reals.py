@@ -82,18 +82,18 @@ def steps_of(number: Number, scale: Scale) -> int:
     return steps
 
 
-def steps_of_short(whole: int, scale: Scale) -> int:
-    """The same, sooner, for a whole number of up to 16 bits; or -1 where it cannot tell."""
+def steps_of_short(whole: int, scale: Scale, bits: int) -> int:
+    """Sooner, for a whole number of up to 16 bits and steps of so many; or -1 if it cannot tell."""
     steps = -1
     if is_below(scale.power + 14, 31) and shift_right_unsigned(whole, 16) == 0:
         halves = shift_right_unsigned(whole * scale.reciprocal, scale.power + 15)
-        if halves >> 17 == 0:
+        if halves >> bits + 1 == 0:
             rest = (whole << 8 << (16 - scale.power)) - halves * scale.mantissa
             while rest >= scale.mantissa:
                 rest -= scale.mantissa
                 halves += 1
             # Just short of a half, rounding to a float32 may carry it over.
-            if rest < scale.mantissa - (1 << 17) or halves & 1:
+            if rest < scale.mantissa - (2 << bits) or halves & 1:
                 steps = (halves + 1) >> 1
         else:
             steps = halves >> 1
