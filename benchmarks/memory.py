@@ -5,10 +5,12 @@ import time
 
 import numpy as np
 
+from arenite_host.api.building import Build, compile_for_board
 from arenite_host.boards.connect import open_board
+from arenite_host.boards.names import read_header
 from arenite_host.compiler.compilation import Compilation
-from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.graph.graph import Graph, Operator, Quantisation, Tensor
+from arenite_host.inputs.model_file import load_model
 from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure
 
 _LARGE = ("yolo_fastest_192_face", "mcunet_vww")
@@ -16,17 +18,16 @@ _OPERATORS = 2000
 
 
 def on_a_pico() -> Table:
-    """On m0 with its own 200 KB heap, and weights paged."""
-    rows: Table = [("model", "TFLite Micro's activations", "arena_bytes", "ram_bytes", "heap held")]
+    """On m0 with its own 200 KB heap, and weights paged, as `arenite run` compiles it."""
+    rows: Table = [("model", "TFLite Micro's activations", "arena", "with pages", "ram_bytes", "heap held")]
     with open_board("qemu:m0") as board:
         info = board.info()
     for name in MLPERF + _LARGE:
-        graph = graph_of(name)
-        model = compile_to_fit(
-            graph, info.target, free_heap=info.free_heap, largest_block=info.largest_block, weights="paged"
-        )
-        held = measure(graph, model, "m0", heap=None).heap_held
-        rows.append((name, corpus()[name]["tflm_activation_bytes"], model.arena_bytes, model.ram_bytes, held))
+        model = compile_for_board(load_model(corpus()[name]["path"]), info, Build(weights="paged"))
+        held, header = measure(graph_of(name), model, "m0", heap=None).heap_held, read_header(model.image)
+        assert header
+        theirs = corpus()[name]["tflm_activation_bytes"]
+        rows.append((name, theirs, model.arena_bytes, header.arena_bytes, model.ram_bytes, held))
     return rows
 
 

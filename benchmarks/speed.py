@@ -9,22 +9,20 @@ import timeit
 
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.compile import compile_model
+from arenite_host.compiler.estimate import worst_case
 from arenite_host.program.target import HOST, TARGETS, viper_for
 from benchmarks.measure import CORES, MLPERF, Table, corpus, graph_of, measure, random_inputs
 
 
 def every_model() -> Table:
     """Instructions a MAC, by the MACs of the model file. A model with none shows its instructions."""
-    rows: Table = [("model", "MACs", *CORES)]
+    rows: Table = [("model", "MACs", *CORES, "longest step on m0")]
     for name, entry in corpus().items():
-        graph = graph_of(name)
-        counts = [
-            measure(graph, compile_model(graph, target), core, 2 << 20).instructions
-            for core, target in CORES.items()
-        ]
-        rows.append(
-            (name, entry["macs"], *(count / entry["macs"] if entry["macs"] else count for count in counts))
-        )
+        graph, macs = graph_of(name), entry["macs"]
+        models = {core: compile_model(graph, target) for core, target in CORES.items()}
+        counts = [measure(graph, model, core, 2 << 20).instructions for core, model in models.items()]
+        longest = worst_case(models["m0"]).longest_step
+        rows.append((name, macs, *(count / macs if macs else count for count in counts), longest))
     return rows
 
 

@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from arenite_host.codegen import ir
+from arenite_host.codegen.forwarding import forward_copies
 from arenite_host.codegen.ir import Op
 from arenite_host.codegen.slots import assign_slots
 
 
 class Printer(ABC):
     def __init__(self, function: ir.Function) -> None:
+        forward_copies(function)
         self.function = function
         self.slots = assign_slots(function)
 
