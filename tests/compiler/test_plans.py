@@ -7,6 +7,7 @@ from arenite_host.boards.sim import SimulatedSession
 from arenite_host.compiler.budget import DoesNotFit
 from arenite_host.compiler.compilation import Compilation
 from arenite_host.compiler.compile import compile_model
+from arenite_host.compiler.estimate import worst_case
 from arenite_host.program.program import STEP_WORK
 from arenite_host.program.target import HOST, TARGETS
 from arenite_host.reference import Reference
@@ -138,3 +139,10 @@ def test_steps_are_bounded_in_work():
     compilation = Compilation(net.graph(), M0)
     plan = compilation.plan(compilation.layout("resident"), "resident").plan
     assert max(sum(placed.call.work for placed in step.calls) for step in plan.invoke) < 1.2 * STEP_WORK
+
+
+@pytest.mark.parametrize(("size", "depth", "channels"), [((3, 3), 96, 440), ((49, 1), 257, 320)])
+def test_a_last_band_that_is_heavier_does_not_stretch_a_step(size, depth, channels):
+    net = Network()
+    net.convolve(net.map((1, *size, depth)), channels)
+    assert worst_case(compile_model(net.graph(), M0)).longest_step <= STEP_WORK

@@ -72,19 +72,23 @@ class Calls:
         pieces = _pieces(channels, self.form.most_channels, 0)
         return sum(self._weights(each).size + self._matrix(each).size for each in pieces)
 
-    def work(self, band_height: int) -> int:
-        """If it is done a band at a time, which no other way of cutting its rows exceeds."""
+    def work(self, band_height: int, rows: int = 0) -> int:
+        """Of all its rows or so many, a band at a time, which no other way of cutting them exceeds."""
         window = self.form.layer.window
         parts = self._parts(range(min(band_height, window.out_height)), range(window.out_channels))
         band = sum(
             _most_instructions(self.form.operations(len(rows), len(channels))) for rows, channels in parts
         )
-        return band * math.ceil(window.out_height / band_height)
+        return band * math.ceil((rows or window.out_height) / band_height)
 
     def _planned_work(self, bands: Bands) -> int:
         """What the planner must cut to size. It need not know what is cut by columns."""
         form = self.form
         heaviest = max(len(bands.out_rows(range(band, band + 1))) for band in (0, bands.count - 1))
+        if not isinstance(form, Divisible):
+            whole, band = self.work(form.layer.window.out_height), self.work(heaviest, heaviest)
+            # If a step holds only a band or so, then the heaviest counts, and not the mean.
+            return whole if 2 * band <= STEP_WORK else max(whole, bands.count * band)
         ranges = _column_ranges(form, heaviest, form.layer.window.out_channels)
         return bands.count * (max(ranges[0][1], STEP_WORK) if len(ranges) > 1 else ranges[0][1])
 
@@ -118,7 +122,7 @@ class Calls:
             bands.output(),
             bands.count,
             lambda part, channels: self.emit(bands, bands.out_rows(part), channels, bands.written),
-            self.work(window.out_height) if not isinstance(form, Divisible) else self._planned_work(bands),
+            self._planned_work(bands),
             self.scratch.memory,
             Channels(window.out_channels, form.channel_granule, self.weight_bytes),
             in_place=form.in_place and form.most_rows >= window.out_height,
