@@ -124,3 +124,13 @@ def test_rows_of_sensor_readings_are_gathered_into_windows(tmp_path):
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+def test_a_row_of_units_does_not_hide_the_names(tmp_path):
+    samples = read(tmp_path, "time,x,y,z\nms,g,g,g\n0,0.5,-1.25,3\n20,1500.5,0.25,-2\n")
+    assert samples.inputs[0].tolist() == VALUES
+
+
+def test_the_time_does_not_stand_in_for_an_empty_column(tmp_path):
+    with pytest.raises(InputError, match="has 2 values in a row"):
+        read(tmp_path, "time,x,y,z\n0,0.5,-1.25,\n20,1500.5,0.25,\n")

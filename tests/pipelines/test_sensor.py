@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from arenite_host import InputError, load_model, load_samples
 from arenite_host.pipelines.sensor import Sensor
 from tests.support.backends import THREE_CORES, assert_same
+from tests.support.commands import ROOT
 from tests.support.entries import EntrySession
 from tests.support.pipelines import passing_on, staged
 
@@ -46,3 +48,9 @@ def test_a_window_is_count_times_scale_plus_offset():
     sensor, _ = staged(Sensor, graph, format="int16be", scale=[0.25, -2], offset=[10, 0], every=2)
     data = np.array([[4, 1], [8, 2], [12, 3], [1, 300], [0, 0]], ">i2").tobytes()
     assert [each.tolist() for each in sensor.reference(data)] == [[[19, -7, 21, -11]], [[23, -15, 18, -128]]]
+
+
+def test_the_time_is_never_a_channel(tmp_path):
+    (tmp_path / "log.csv").write_text("time,x,y\n" + "".join(f"{row},1,2\n" for row in range(100)))
+    with pytest.raises(InputError, match="has 2 values in a row"):
+        load_samples(load_model(ROOT / "examples/gestures/gestures.toml"), tmp_path / "log.csv")

@@ -34,7 +34,7 @@ def read_recording(path: Path, source: Source, tensor: Tensor, values: Values | 
         pixels, notes = read_frame(path, source.width, source.height)
         data = source.encode(pixels)
     elif suffix in TABLES and isinstance(source, Sensor):
-        table = read_table(path, [source.channels])
+        table = read_table(path, [source.channels], may_take_time=False)
         data, notes = source.encode(_counts(table.values, source, values, path, table.notes)), table.notes
         labels = table.labels and table.labels[source.readings - 1 :: source.every]
     elif suffix in SOUNDS and (rate := getattr(source, "rate", None)):

@@ -29,17 +29,33 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def read_table(path: Path, widths: list[int]) -> Table:
-    """`widths` are the numbers of values that a row may hold, the likeliest first."""
+def _header(above: list[Row], width: int) -> list[str] | None:
+    """The last row that is wide enough, unless that is a row of units under the names."""
+    *earlier, last = [None, *(row.cells for row in above if len(row.cells) >= width)]
+    names = earlier[-1] if earlier else None
+    if (
+        names
+        and all(names[:width])
+        and any(_BOOKKEEPING.fullmatch(x) or LABEL_HEADING.fullmatch(x) for x in names)
+    ):
+        return names
+    return last
+
+
+def read_table(path: Path, widths: list[int], may_take_time: bool = True) -> Table:
+    """`widths` are the numbers of values that a row may hold, the likeliest first.
+
+    With `may_take_time`, a column of times or row numbers is a value if the row is too short without it.
+    """
     above, data = find_rows(path, read_text(path), widths[0])
     width = max(len(row.cells) for row in data)
-    header = next((row.cells for row in reversed(above) if len(row.cells) >= width), None)
+    header = _header(above, width)
     if header:
         data = [Row(row.line, (row.cells + [""] * width)[:width]) for row in data if row.cells != header]
         header = [cell.removeprefix("#").strip() for cell in header]
     elif any(len(row.cells) != width for row in data):
         raise _ragged(path, data)
-    columns, label_column = _choose_columns(path, header, data, widths)
+    columns, label_column = _choose_columns(path, header, data, widths, may_take_time)
     table = Table(parse_numbers(path, data, columns))
     if above:
         table.notes.append(f"took {counted(len(above), 'line')} above the numbers as a title or header")
@@ -68,12 +84,13 @@ def _ragged(path: Path, data: list[Row]) -> InputError:
 
 
 def _choose_columns(
-    path: Path, header: list[str] | None, data: list[Row], widths: list[int]
+    path: Path, header: list[str] | None, data: list[Row], widths: list[int], may_take_time: bool
 ) -> tuple[list[int], int | None]:
     """The columns of values, and that of labels."""
     columns = [each for each in range(len(data[0].cells)) if any(row.cells[each] for row in data)]
     labels = [each for each in columns if header and LABEL_HEADING.fullmatch(header[each])]
-    if len(columns) != widths[0]:
+    has_gap = header is not None and any(name for at, name in enumerate(header) if at not in columns)
+    if len(columns) != widths[0] or has_gap or not may_take_time:
         if header:
             columns = [each for each in columns if not _BOOKKEEPING.fullmatch(header[each])]
         words = [each for each in columns if not any(is_number(row.cells[each]) for row in data)]

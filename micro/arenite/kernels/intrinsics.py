@@ -19,11 +19,6 @@ def magnitude(value: int) -> int:
 
 
 @intrinsic
-def load_pair(words: Int32Ptr) -> tuple[int, int]:
-    return words[0], words[1]
-
-
-@intrinsic
 def store_pair(words: Int32Ptr, first: int, second: int) -> None:
     words[0] = first
     words[1] = second

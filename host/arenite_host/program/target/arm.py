@@ -34,7 +34,7 @@ _M0_PLUS = Cpu(
 _M3 = Cpu(
     "cortex-m3",
     registers=14,
-    intrinsics=MIN_MAX | LONG_ARITHMETIC | {"leading_zeros", "load_pair", "store_pair"},
+    intrinsics=MIN_MAX | LONG_ARITHMETIC | {"leading_zeros", "store_pair"},
     timings=Timings(
         load=2,
         multiply=2,

@@ -37,10 +37,6 @@ INTRINSICS = {
     "divide_unsigned": "%r = udiv i32 {0}, {1}",
     "leading_zeros": "%r = call i32 @llvm.ctlz.i32(i32 {0}, i1 0)",
     # A pair of words needs only word alignment, but LLVM emits ldrd and strd only if told that it has more.
-    "load_pair": (
-        "%a = load volatile i64, ptr {0}, align 8; %r = trunc i64 %a to i32;"
-        "%b = lshr i64 %a, 32; %s = trunc i64 %b to i32"
-    ),
     "store_pair": (
         "%a = zext i32 {1} to i64; %b = zext i32 {2} to i64; %c = shl i64 %b, 32; %d = or i64 %a, %c;"
         "store volatile i64 %d, ptr {0}, align 8"
