@@ -104,6 +104,17 @@ def test_intermediate_tensors_on_a_board(name):
         assert_intermediates(name, board)
 
 
+def _with_spare_ram(name, core):
+    is_quick = (name, core) in [("kws_int8", "m0"), ("resnet_int8", "m4"), ("ad01_int8", "rv32")]
+    return pytest.param(name, core, marks=[] if is_quick else [pytest.mark.full])
+
+
+@pytest.mark.parametrize(("name", "core"), [_with_spare_ram(name, core) for name in MODELS for core in CORES])
+def test_on_a_board_whose_ram_is_spent_on_speed(name, core):
+    with open_board(f"qemu:{core}") as board:
+        assert_outputs(name, board, ram=board.info().free_heap * 9 // 10)
+
+
 @pytest.mark.parametrize("core", CORES)
 @pytest.mark.parametrize("weights", ["resident", "paged"])
 def test_weights_either_way(corpus, core, weights):

@@ -1,25 +1,22 @@
 """Finds the fastest of a model's plans that is within limits."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from math import inf
 
 from arenite_host.compiler.budget import DoesNotFit, Limits
 from arenite_host.compiler.compilation import FRUGAL_WINDOW, Compilation
 from arenite_host.compiler.compiled import CompiledModel, Weights
-from arenite_host.compiler.planning.layout import Layout
 from arenite_host.compiler.planning.paging import LARGEST_PAGE
 from arenite_host.program.memory import PAGE_BYTES
-from arenite_host.program.upgrades import modest_spare
 
 _ATTEMPTS = 3
 """What an upgrade takes, and what streaming saves, are estimates. Each attempt corrects for the last."""
 _KEEPING_BYTES = 512
 
 
-def _paged(base: Compilation, spent: int, spare: int, limits: Limits) -> Iterator[CompiledModel]:
-    rich = base.spending(spent + spare // 4, may_repack=False)
-    room = spare - (rich.spent - spent)
+def _paged(base: Compilation, spare: int, limits: Limits) -> Iterator[CompiledModel]:
+    rich = base.spending(spare // 4, may_repack=False)
+    room = spare - rich.spent
     layout = rich.layout("paged", overlaps=room < LARGEST_PAGE or base.program.target.cores == 1)
     for window in sorted({min(FRUGAL_WINDOW + room // share, LARGEST_PAGE) for share in (1, 2, 8)})[::-1]:
         planned = rich.plan(layout, "paged", window)
@@ -29,14 +26,14 @@ def _paged(base: Compilation, spent: int, spare: int, limits: Limits) -> Iterato
         yield model
 
 
-def _resident(base: Compilation, spent: int, spare: int, limits: Limits) -> Iterator[CompiledModel]:
+def _resident(base: Compilation, spare: int, limits: Limits) -> Iterator[CompiledModel]:
     is_addressed = not base.is_paged("resident")
     if is_addressed and (reusing := base.reusing()):
         left = spare - reusing.layout("resident", overlaps=False).size + base.layout("resident").size
         for eighths in (7, 4, 0) if left > 0 else ():
-            if reusing := base.spending(spent + left * eighths // 8).reusing():
+            if reusing := base.spending(left * eighths // 8).reusing():
                 yield reusing.build(reusing.layout("resident", overlaps=False), "resident")
-    purse = spent + spare
+    purse = spare
     for _ in range(_ATTEMPTS):
         rich = base.spending(purse, may_repack=is_addressed)
         yield rich.build(rich.layout("resident", overlaps=False), "resident")
@@ -63,30 +60,22 @@ def _smaller(
             yield base.build(layout, weights, PAGE_BYTES // 8)
 
 
-def _upgraded(base: Compilation, layout: Layout, weights: Weights, limits: Limits) -> Iterator[CompiledModel]:
-    """The last is the frugal plan."""
-    modest = base.spending(modest_spare(base.program, layout.size, base.is_paged(weights)), may_repack=False)
-    model = modest.build(layout if modest is base else modest.layout(weights), weights)
-    if limits.spend and (spare := -limits.excess(model)) > 0:
-        yield from (_paged if weights == "paged" else _resident)(base, modest.spent, spare, limits)
-    if base.program.target.cores > 1 and limits.excess(model) <= 0:
-        # Overlapping cuts a layer into many short steps, and the cores take long to meet after each.
-        yield modest.build(modest.layout(weights, overlaps=False), weights)
-    yield model
-
-
 def _candidates(
     base: Compilation, weights: Weights, limits: Limits, is_last: bool
 ) -> Iterator[CompiledModel]:
     """From the fastest to the smallest."""
-    layout, budget = base.layout(weights), base.program.target.cpu.code_budget
-    plain = functools.cache(lambda: base.build(layout, weights))
-    for model in _upgraded(base, layout, weights, limits):
-        if model.code_bytes <= budget or model.code_bytes <= plain().code_bytes:
-            yield model
-    yield plain()
-    if is_last or limits.excess(plain()) <= plain().arena_bytes:
-        yield from _smaller(base, weights, plain(), limits)
+    frugal, target = base.build(base.layout(weights), weights), base.program.target
+    if limits.spend and (spare := -limits.excess(frugal)) > 0:
+        richer = (_paged if weights == "paged" else _resident)(base, spare, limits)
+        yield from (
+            each for each in richer if each.code_bytes <= max(target.cpu.code_budget, frugal.code_bytes)
+        )
+    if target.cores > 1 and limits.excess(frugal) <= 0:
+        # Overlapping cuts a layer into many short steps, and the cores take long to meet after each.
+        yield base.build(base.layout(weights, overlaps=False), weights)
+    yield frugal
+    if is_last or limits.excess(frugal) <= frugal.arena_bytes:
+        yield from _smaller(base, weights, frugal, limits)
 
 
 def fastest_within(base: Compilation, limits: Limits, choices: Sequence[Weights]) -> CompiledModel:

@@ -5,10 +5,6 @@ from dataclasses import dataclass, replace
 
 from arenite_host.program.program import Item, Program, RowLayer
 
-_SMALLEST_RAM = 11_000
-"""What the runtime takes, with the least of models."""
-_MODEST_SHARE = 0.07
-
 
 @dataclass(frozen=True)
 class Upgrade:
@@ -21,23 +17,18 @@ class Upgrade:
     code: Hashable
     """Upgrades that agree on this share their code."""
     repacks: bool
-    """Its weights are several times as large, which suits neither paging nor a frugal plan."""
+    """Its weights are several times as large, which does not suit paging."""
     build: Callable[[], RowLayer]
 
 
 @dataclass(eq=False)
 class Upgradable(RowLayer):
-    upgrades: Sequence[Upgrade] = ()
+    upgrades: Callable[[], Sequence[Upgrade]] = tuple
+    """They are slow to price, and a frugal plan has no use for them."""
 
 
 def _row_layers(program: Program) -> list[RowLayer]:
     return [item for layer in program.layers for item in layer.items if isinstance(item, RowLayer)]
-
-
-def modest_spare(program: Program, arena_bytes: int, is_paged: bool) -> int:
-    """What even a frugal plan spends: a small share of the RAM that it is sure to take."""
-    weights = 0 if is_paged else sum(layer.channels.weight_bytes for layer in _row_layers(program))
-    return int(_MODEST_SHARE * (_SMALLEST_RAM + arena_bytes + weights))
 
 
 def choose_upgrades(program: Program, spare: int, may_repack: bool) -> tuple[dict[Item, Upgrade], int]:
@@ -46,7 +37,7 @@ def choose_upgrades(program: Program, spare: int, may_repack: bool) -> tuple[dic
         (layer, upgrade)
         for layer in _row_layers(program)
         if isinstance(layer, Upgradable)
-        for upgrade in layer.upgrades
+        for upgrade in layer.upgrades()
         if may_repack or not upgrade.repacks
     ]
     chosen: dict[Item, Upgrade] = {}

@@ -42,7 +42,7 @@ def _lower_from_float(ctx: Lowering, x: Tensor, y: Tensor) -> None:
             convert.quantise_by_search,
             y,
             {"src": x},
-            60,
+            72,
             thresholds=array_constant(thresholds),
             low=low,
             **arguments,

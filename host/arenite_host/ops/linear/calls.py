@@ -144,5 +144,7 @@ class Calls:
 
     def upgradable_layer(self, src: Access, dst: Access) -> RowLayer:
         layer = self.row_layer(src, dst)
-        layer.upgrades = [self._upgrade(form, src, dst) for form in upgrades_of(self.form)]
+        layer.upgrades = functools.cache(
+            lambda: [self._upgrade(form, src, dst) for form in upgrades_of(self.form)]
+        )
         return layer

@@ -27,7 +27,7 @@ from arenite_host.ops.rules import (
 )
 from arenite_host.program.program import Argument, Kernel
 
-_WORK_EACH = 6
+_WORK_EACH = 7
 _WORK_EACH_RESULT = 40
 
 
