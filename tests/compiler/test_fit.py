@@ -1,9 +1,14 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from arenite_host.compiler import search
 from arenite_host.compiler.fit import compile_to_fit
 from arenite_host.errors import ModelError
 from arenite_host.program.target import TARGETS
+from tests.support.commands import DIGITS
 from tests.support.networks import Network
 
 M0 = TARGETS["armv6m"]
@@ -63,3 +68,11 @@ def test_a_damaged_file_in_the_cache_is_compiled_again(graph, tmp_path, damage):
         path.unlink()
         path.mkdir()
     assert compiled().image == first.image
+
+
+def test_another_process_finds_the_same_entry(tmp_path):
+    for seed in "12":
+        environment = os.environ | {"ARENITE_CACHE": str(tmp_path), "PYTHONHASHSEED": seed}
+        words = ["compile", DIGITS, "--target", "armv7em", "-o", tmp_path / "out"]
+        subprocess.run([sys.executable, "-m", "arenite_host.cli", *words], env=environment, check=True)
+    assert len(list((tmp_path / "models").iterdir())) == 1

@@ -70,7 +70,19 @@ def compile_to_fit(
     profile: bool = False,
 ) -> CompiledModel:
     """Weights are resident if that fits and `weights` does not say. A limit of None is no limit."""
-    request = graph, target, free_heap, largest_block, weights, ram, tuple(labels), trace, profile
+    # A set is pickled in another order by every process.
+    cpu = vars(target.cpu) | {"intrinsics": sorted(target.cpu.intrinsics)}
+    request = (
+        graph,
+        vars(target) | {"cpu": cpu},
+        free_heap,
+        largest_block,
+        weights,
+        ram,
+        tuple(labels),
+        trace,
+        profile,
+    )
     path = cache_dir() / "models" / hashlib.sha256(_compiler_version() + pickle.dumps(request)).hexdigest()
     available = [
         each for each in (ram, None if free_heap is None else free_heap - LOADING_BYTES) if each is not None
