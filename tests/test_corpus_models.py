@@ -81,8 +81,9 @@ def test_in_the_simulator(name):
 
 
 def _each_core(name):
-    """The quick run gives each model one core, but the MLPerf Tiny models all three."""
-    quick = CORES if name in MLPERF else [CORES[1 + zlib.crc32(name.encode()) % 2]]
+    """The quick run gives the MLPerf Tiny models all three cores, and each light model one."""
+    one = [CORES[1 + zlib.crc32(name.encode()) % 2]] * (MANIFEST[MODELS[name]]["macs"] < HEAVY_MACS / 2)
+    quick = CORES if name in MLPERF else one
     return [pytest.param(name, core, marks=[] if core in quick else [pytest.mark.full]) for core in CORES]
 
 
@@ -122,7 +123,9 @@ def test_weights_either_way(corpus, core, weights):
         assert_outputs("kws_int8", board, weights=weights)
 
 
-@pytest.mark.parametrize("name", ["yolo_fastest_192_face", "mcunet_vww"])
+@pytest.mark.parametrize(
+    "name", ["yolo_fastest_192_face", pytest.param("mcunet_vww", marks=pytest.mark.full)]
+)
 def test_large_models_fit_a_pico(corpus, name):
     with open_board("qemu:m0") as board:
         assert_outputs(name, board)

@@ -137,8 +137,7 @@ class Upgrade:
 @pytest.mark.parametrize(
     ("fault", "filesystem", "stride"),
     [
-        ("cable", "littlefs", 17),
-        ("reset", "littlefs", 23),
+        ("cable", "littlefs", 23),
         ("reset", "FAT", 29),
         *(full(fault, filesystem, 1) for fault in ("cable", "reset") for filesystem in ("littlefs", "FAT")),
     ],
@@ -157,7 +156,7 @@ def test_an_interrupted_upgrade_leaves_the_old_or_the_new(monkeypatch, fault, fi
         lines, new_files, seen = bridge.lines, upgrade.files(), set()
 
         # Everything that matters happens in the last lines, when the upload is put in place.
-        for cut in [*range(5, lines - 80, 16 * stride), *range(lines - 3, lines - 80, -stride)]:
+        for cut in [*range(5, lines - 80, 7 * stride), *range(lines - 3, lines - 80, -stride)]:
             upgrade.flash("old")
             assert upgrade.files() == old_files
             with Bridge(emulator.port) as bridge:

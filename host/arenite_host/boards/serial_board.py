@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import join
 
-from arenite_host.boards.board import Board, BoardInfo, Crashed, WrongAnswer
+from arenite_host.boards.board import Board, BoardInfo, Crashed, OutOfRam, WrongAnswer
 from arenite_host.boards.chips import shares_heap
+from arenite_host.boards.link.channel import RemoteError
 from arenite_host.boards.link.connection import Connection
 from arenite_host.boards.link.storage import Progress
 from arenite_host.boards.names import Header, image_file
@@ -113,6 +114,10 @@ class SerialBoard(Board):
                 session = self._open_session(agent, model, staged.image, staged.library, precedence)
                 if known:
                     _check_answer(session.run(known[0]), known[1], model)
+            except RemoteError as error:
+                if error.kind != "MemoryError":
+                    raise
+                raise OutOfRam(model) from None  # It loaded, but left no room to be tried in.
             except LinkError as error:
                 raise Crashed(str(error)) from None
             agent.channel.call("ask", "close")  # It may have left no room to write files in.

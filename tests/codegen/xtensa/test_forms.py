@@ -121,7 +121,9 @@ def test_the_plain_definitions_of_the_intrinsics(check, monkeypatch, kind, graph
     assert check(graph, kind)
 
 
-@pytest.mark.parametrize("name", ["esp32s2", "esp32", "esp32s3"])
+@pytest.mark.parametrize(
+    "name", [*(pytest.param(each, marks=pytest.mark.full) for each in ("esp32s2", "esp32")), "esp32s3"]
+)
 @seeds(1, 10)
 def test_random_layers_and_networks_on_firmware(name, seed):
     draw = Draw(seed + len(name))

@@ -98,7 +98,9 @@ def first_layer_for(forcing, target, seed):
 
 
 @seeds(1, 24)
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize(
+    "core", [pytest.param(each, marks=[pytest.mark.full] * (each == "vectors")) for each in CORES]
+)
 def test_every_form_is_exact_and_within_its_work(core, seed, monkeypatch):
     seed += 100 * list(CORES).index(core)
     for number, kind in enumerate(FORMS):
