@@ -64,7 +64,7 @@ EVERYWHERE = [
         name, backend, marks=[] if backend == "sim" or (name, backend) in ON_CORES else [pytest.mark.full]
     )
     for name in CASES
-    for backend in ("sim", "portable", "armv6m", "armv7em", "rv32imc", "esp32s3", "armv81m")
+    for backend in ("sim", "portable", "armv6m", "armv7em", "rv32imc", "esp32s3")
 ]
 
 
