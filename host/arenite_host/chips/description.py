@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import NamedTuple, Self
 
 _LARGEST_INTERNAL_HEAP = 1 << 20
+_FEW_REGISTERS = 8
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Cpu:
     has_multiply_add: bool = False
     has_select: bool = False
     """It picks one of two values with no branch."""
+
+    @property
+    def has_few_registers(self) -> bool:
+        """A loop's pointers and counters take nearly all of them, so its other values are spilled."""
+        return self.registers <= _FEW_REGISTERS
 
     def has(self, *intrinsics: Callable[..., object]) -> bool:
         return all(each.__name__ in self.intrinsics for each in intrinsics)

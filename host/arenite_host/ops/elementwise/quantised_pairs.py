@@ -217,7 +217,7 @@ def lower_add(op: Operator, ctx: Lowering) -> None:
     low, high = output_range(op)
     # With no select, and only registers enough for the pointers, a clamp is half of the loop.
     cpu = ctx.target.cpu
-    is_slow = not (cpu.has_select or cpu.keeps_variables_in_memory) and cpu.registers <= 8
+    is_slow = cpu.has_few_registers and not (cpu.has_select or cpu.keeps_variables_in_memory)
     longer = with_clamp_table(tables, low, high) if is_slow else None
     stored = array_constant(tables if longer is None else longer)
     clamping: dict[str, Argument] = {"bounds": Bounds(low, high), "clamps_by_table": int(longer is not None)}

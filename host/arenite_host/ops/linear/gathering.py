@@ -72,7 +72,7 @@ def gathering(layer: Product, row_bytes: int) -> Operations:
     unroll = windows.tap_unroll or windows.row_unroll
     turns = runs + windows.down + 4 + (moves // unroll if unroll > 0 else 0)
     operations = Operations(loads=1, stores=1, stalls=1) * moves + loop(3) * turns
-    if layer.cpu.registers <= 8 and not layer.cpu.keeps_variables_in_memory:
+    if layer.cpu.has_few_registers and not layer.cpu.keeps_variables_in_memory:
         # At a border each tap is tested against bounds for which no registers are left.
         operations += Operations(alu=4) * (runs * layer.window.border_share)
     return operations

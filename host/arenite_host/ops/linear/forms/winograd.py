@@ -80,8 +80,8 @@ class Winograd(Divisible):
     @functools.cached_property
     def _block(self) -> Block:
         depth, cpu = self.layer.window.in_channels, self.layer.cpu
-        # With eight registers, a longer turn spills a pointer.
-        products = _TURN_PRODUCTS if cpu.registers > 8 else _TURN_PRODUCTS // 2
+        # With few registers, a longer turn spills a pointer.
+        products = _TURN_PRODUCTS // 2 if cpu.has_few_registers else _TURN_PRODUCTS
         unroll = _largest_part(depth, products // (self.squares * self.channels))
         near = _largest_part(unroll, (cpu.largest_offset + 1) // self.squares)
         return Block(self.side, depth, self.squares, self.channels, unroll, near, cpu.has(smlad))
