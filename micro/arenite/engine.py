@@ -76,7 +76,7 @@ def _read(engine: "Engine", step: int) -> None:
         raise part("faults").changed_image()
 
 
-def _walk(engine: "Engine", step: int, stop: int) -> int:
+def walk(engine: "Engine", step: int, stop: int) -> int:
     """A step gives 0 to go on, one more than the step to jump to, or a fault."""
     run, handle, places = engine.run_step, engine.handle, engine.places
     while True:
@@ -93,6 +93,24 @@ def _walk(engine: "Engine", step: int, stop: int) -> int:
             return step
 
 
+def _enter(engine: "Engine", entry: int, buffer: "Any") -> int:
+    block = engine.block
+    block[3] = 0
+    if engine.lend_buffer and engine.lend_buffer(block, buffer):
+        while entry >= 0:
+            entry = engine.run_step(engine.handle, engine.entries + entry) - 1
+    else:
+        entry = part("plain").call(engine.code, entry, buffer)
+    return entry + 1 or block[3]
+
+
+def _answer(engine: "Engine", entry: int, buffer: "Any") -> int:
+    try:
+        return _enter(engine, entry, buffer)
+    finally:
+        engine.turn[0] = ANSWERED
+
+
 def spend(engine: "Engine", phase: int = IDLE) -> None:
     """Leaves the arena in this phase, with no input. A function takes a third as long to call as a method."""
     engine.unset = engine.all_unset
@@ -107,14 +125,16 @@ class Engine:
     """A model's kernels, the memory that they work in, and its steps. A call out of turn raises.
 
     MicroPython puts a large frame on the heap, which is slow, so the methods of an inference have few locals.
+    It runs callbacks and raises Ctrl-C only at a branch, and at the end of a `try`. So the arena is taken
+    before any branch, and while it is busy every branch lies in a `try` that frees it, and that returns.
     """
 
     def __init__(self, code: "Any", route: "Any", edges: "Any", facts: "Any") -> None:
         self.code = code
         """The kernels, the memory, the block of entry points, what runs a step, and the memory's address."""
-        kernels, self.memory, self._block, self.run_step, self.handle = code
-        self._lend = getattr(kernels, "lend", None)
-        self._start = kernels.address(self._block) if self._lend else 0
+        kernels, self.memory, self.block, self.run_step, self.handle = code
+        self.lend_buffer = getattr(kernels, "lend", None)
+        self.entries = kernels.address(self.block) if self.lend_buffer else 0
         self.steps, self.places, self.pages = route
         """How many steps make an inference, before those of a reset; their addresses; how to page them in."""
         self.inputs, self.outputs, self.spots = edges
@@ -132,25 +152,21 @@ class Engine:
 
     def call(self, entry: int, buffer: "Any", count: int, value: int = 0) -> int:
         """Runs an entry point on `count` of the buffer's bytes or items. Gives its result, or its fault."""
-        block = self._block
-        block[1] = count
-        block[2] = value
-        block[3] = 0
-        if self._lend and self._lend(block, buffer):
-            while entry >= 0:
-                entry = self.run_step(self.handle, self._start + entry) - 1
-        else:
-            entry = part("plain").call(self.code, entry, buffer)
-        return entry + 1 or block[3]
+        self.block[1] = count
+        self.block[2] = value
+        return _enter(self, entry, buffer)
 
     def take(self, allowed: int = ANSWERED) -> int:
         """Makes the arena busy, unless it is in a phase past the one allowed. Gives the phase that it had."""
         phase: int = self.turn[0]
-        self.turn[0] = BUSY  # Before any branch, since a callback may run there.
-        if phase > allowed or self.is_torn:
+        self.turn[0] = BUSY
+        try:
+            if phase > allowed or self.is_torn:
+                raise part("faults").out_of_turn(self, phase)
+            return phase
+        except:  # Naming BaseException would make the frame too large.
             self.turn[0] = phase
-            raise part("faults").out_of_turn(self)
-        return phase
+            raise
 
     def write(self, index: int, writer: "Any", data: "Any", unfinished: int = IDLE) -> bool:
         """Has `writer(engine, index, data)` fill an input. If that gives True, the input is not yet usable.
@@ -162,51 +178,57 @@ class Engine:
             if writer(self, index, data):
                 spend(self, unfinished)
                 return False
-        except BaseException:
+            self.unset &= ~(1 << index % len(self.inputs))
+            self.writes = self.writes + 1 & 0xFFFF
+            self.turn[0] = IDLE
+            return True
+        except:
             spend(self)
             raise
-        self.unset &= ~(1 << index % len(self.inputs))
-        self.writes = self.writes + 1 & 0xFFFF
-        self.turn[0] = IDLE
-        return True
 
     def lend(self, index: int) -> memoryview:
         """An input, for the program to write whenever it likes."""
         phase = self.take()
-        if not self.is_lent:
-            self.is_lent = True
-            if self.unset == self.all_unset:
-                spend(self, BUSY)
-        self.turn[0] = phase
-        return self.inputs[index]  # type: ignore[no-any-return]
+        try:
+            if not self.is_lent:
+                self.is_lent = True
+                if self.unset == self.all_unset:
+                    spend(self, BUSY)
+            return self.inputs[index]  # type: ignore[no-any-return]
+        finally:
+            self.turn[0] = phase
 
     def begin(self, has_input: bool = False) -> None:
         """Starts an inference. A caller that `has_input` is about to write it."""
         turn = self.turn
-        phase = turn[0]
-        turn[0] = BUSY
-        if phase > ANSWERED or turn[1] or self.is_torn:  # Only then is `take` worth the time of a call.
+        if turn[1]:  # Only in a shared arena is `take` worth the time of a call.
+            turn[0] = self.take()
+        phase, turn[0] = turn[0], BUSY
+        try:
+            if phase > ANSWERED or self.is_torn:
+                raise part("faults").out_of_turn(self, phase)
+            if self.unset:
+                if has_input or (self.is_lent and _SPENT not in self.spots):
+                    self.unset = 0
+                # A new model may be run once on nothing, to time it. That leaves no answer.
+                elif phase != NEW or self.is_lent or "needs_input" in self.facts:
+                    raise part("faults").no_input(self)
+            return
+        except:
             turn[0] = phase
-            phase = self.take()
-        if self.unset:
-            if has_input or (self.is_lent and _SPENT not in self.spots):
-                self.unset = 0
-            # A new model may be run once on nothing, to time it. That leaves no answer.
-            elif phase != NEW or self.is_lent or "needs_input" in self.facts:
-                turn[0] = phase
-                raise part("faults").no_input(self)
+            raise
 
     def run(self, step: int, stop: int) -> int:
         """Runs a step, and any after it that are before `stop`. Gives the next."""
         try:
             if stop or self.steps:  # An old image that only hands its input on has no steps.
-                step = _walk(self, step, stop)
+                step = walk(self, step, stop)
             if step == self.steps:
                 if self.turn[0] != BUSY:
                     raise part("faults").was_reset()
                 spend(self, IDLE if self.unset else ANSWERED)
             return step
-        except:  # Naming BaseException would make the frame too large.
+        except:
             self.abandon()
             raise
 
@@ -221,24 +243,28 @@ class Engine:
         if self.turn[0] != ANSWERED or (
             self.is_lent and spots.count(_SPENT) + spots.count(None) < len(spots)
         ):
-            raise part("faults").no_answer(self)
+            raise part("faults").no_answer(self, self.turn[0])
         return self.outputs[index]  # type: ignore[no-any-return]
 
     def ask(self, entry: int, buffer: "Any", count: int, value: int = 0) -> int:
-        """Calls an entry point that reads what the last inference left. A `try` would double its cost."""
+        """Calls an entry point that reads what the last inference left."""
         self._take_answer()
-        count = self.call(entry, buffer, count, value)
-        self.turn[0] = ANSWERED
-        return count
+        self.block[1] = count
+        self.block[2] = value
+        return _answer(self, entry, buffer)
 
     def _take_answer(self) -> None:
         turn = self.turn
         if turn[1] or self.is_lent:  # Only then is `output` worth the time of a call.
             self.output(0)
         phase, turn[0] = turn[0], BUSY
-        if phase != ANSWERED:
+        try:
+            if phase != ANSWERED:
+                raise part("faults").no_answer(self, phase)
+            return
+        except:
             turn[0] = phase
-            raise part("faults").no_answer(self)
+            raise
 
     def reset(self) -> None:
         """Puts state back to its start, forgets what was fed, and stops an inference that is under way."""

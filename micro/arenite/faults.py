@@ -83,9 +83,8 @@ def missed_frame(is_waiting: bool, size: int, period: int) -> Exception:
     return ValueError("this model must see every frame, and would miss one in these %d bytes: " % size + cure)
 
 
-def out_of_turn(engine: "Any") -> Exception:
-    phase, tenant = engine.turn
-    who = "the model" if tenant is getattr(engine, "tenant", None) else "another model in this arena"
+def out_of_turn(engine: "Any", phase: int) -> Exception:
+    who = "the model" if engine.turn[1] is getattr(engine, "tenant", None) else "another model in this arena"
     if phase == BUSY:
         return ValueError("%s is running: wait for its invoke() to end, or call its reset()" % who)
     if engine.is_torn:
@@ -107,9 +106,8 @@ def no_input(engine: "Any") -> Exception:
     )
 
 
-def no_answer(engine: "Any") -> Exception:
-    phase, tenant = engine.turn
-    if tenant is not getattr(engine, "tenant", None):
+def no_answer(engine: "Any", phase: int) -> Exception:
+    if engine.turn[1] is not getattr(engine, "tenant", None):
         return ValueError("the outputs are gone, as another model has the arena: read them before it is used")
     if phase == BUSY:
         return ValueError("the model is running: read its outputs when invoke() has ended")

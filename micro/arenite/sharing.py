@@ -1,7 +1,7 @@
 """Lets several models use one arena: each one's state is put by while another has it."""
 
 from arenite import part
-from arenite.engine import ANSWERED, BUSY, HALF_FED, IDLE, WHOLE, Engine, spend
+from arenite.engine import ANSWERED, BUSY, HALF_FED, IDLE, WHOLE, Engine, spend, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,24 +57,33 @@ class SharedEngine(Engine):
         if self.tenant.has_lost_frame:
             raise part("faults").lost_frame()
         phase, turn = super().take(allowed), self.turn
-        if turn[1] is self.tenant:
+        try:
+            if turn[1] is not self.tenant:
+                if phase > ANSWERED:  # The half frame is another's.
+                    raise part("faults").out_of_turn(self, phase)
+                phase = min(phase, IDLE)
+                self._move_in()
             return phase
-        if phase > ANSWERED:  # The half frame is another's.
+        except:
             turn[0] = phase
-            raise part("faults").out_of_turn(self)
-        _copy(turn[1].state, turn[1].spares)
-        turn[1].is_saved = True
-        turn[1], self.is_lent = self.tenant, False
+            raise
+
+    def _move_in(self) -> None:
+        """Puts the other model's state by, and brings this one's back. If cut short, it can be done again."""
+        turn, other = self.turn, self.turn[1]
+        _copy(other.state, other.spares)
+        other.is_saved = True
+        turn[1], self.is_lent = _NOBODY, False
         spend(self, BUSY)
         if self.steps < len(self.places):
-            self.run(self.steps, len(self.places))
+            walk(self, self.steps, len(self.places))
         if self.tenant.is_saved:
             _copy(self.tenant.spares, self.tenant.state)
-        return min(phase, IDLE)
+        turn[1] = self.tenant
 
     def output(self, index: int) -> memoryview:
         if self.turn[1] is not self.tenant:
-            raise part("faults").no_answer(self)
+            raise part("faults").no_answer(self, self.turn[0])
         return super().output(index)
 
     def reset(self) -> None:

@@ -57,18 +57,18 @@ class Stream:
     def begin(self) -> None:
         """Starts an inference: on the window, unless the program has written the input since."""
         engine = self._engine
-        if self._writes == engine.writes and self._resets == engine.resets:
-            engine.begin(True)
-            try:
+        is_due = self._writes == engine.writes and self._resets == engine.resets
+        engine.begin(is_due)
+        try:
+            if is_due:
                 self._deliver(engine, 0, None)
-            except:
-                spend(engine)
-                raise
-        else:
-            engine.begin()
-        if self._remembers:  # It must not see a window twice.
-            self._writes = -1
-        self._is_unseen = False
+            if self._remembers:  # It must not see a window twice.
+                self._writes = -1
+            self._is_unseen = False
+            return
+        except:
+            spend(engine)
+            raise
 
     def lend(self, index: int) -> memoryview:
         """The input, with the window in it if no inference has had that."""

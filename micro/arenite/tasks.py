@@ -13,14 +13,14 @@ async def invoke(model: "Model") -> None:
     engine = model.engine
     (model.feeder or engine).begin()
     step, resets = 0, engine.resets
-    while True:
-        try:
+    try:
+        while True:
             await asyncio.sleep(0)
-        except BaseException:  # It was cancelled.
-            if engine.resets == resets:
-                engine.abandon()
-            raise
-        if engine.resets != resets:
-            raise part("faults").was_reset()
-        if (step := engine.run(step, 0)) >= engine.steps:
-            return
+            if engine.resets != resets:
+                raise part("faults").was_reset()
+            if (step := engine.run(step, 0)) >= engine.steps:
+                return
+    except BaseException:  # It may have been cancelled.
+        if engine.resets == resets:
+            engine.abandon()
+        raise

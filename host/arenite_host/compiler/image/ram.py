@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from arenite_host.program.memory import WORD, round_up
 
 _GC_BLOCK = 16
-RUNTIME_BYTES = 10_100
+RUNTIME_BYTES = 10_300
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
 SHARING_BYTES = 2_000
 """The part of the runtime for an arena that the program made."""
