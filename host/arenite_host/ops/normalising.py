@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from arenite.kernels import normalising as kernels
+from arenite.kernels.intrinsics import multiply_high_unsigned
 from arenite_host.graph.graph import Array, Operator
 from arenite_host.graph.quantisation import quantise_multiplier
 from arenite_host.ops import float_log_softmax, rules
@@ -22,11 +23,14 @@ from arenite_host.ops.elementwise.floats import exp
 from arenite_host.ops.elementwise.quantised_pairs import factor_of
 from arenite_host.ops.elementwise.runs import lower_last_axis
 from arenite_host.ops.elementwise.table import int16_span, interpolation_table
-from arenite_host.ops.lowering import Lowering, array_constant
+from arenite_host.ops.lowering import Lowering, array_constant, element_kind
 from arenite_host.program.program import Argument
 
 _NEGLIGIBLE = 2**11
 """An exponential below this adds nothing to the sum, and gives the least output."""
+_WORTH_MORE_RAM = 512
+"""From this many values, a whole table and unrolled loops repay their size."""
+_AT_ONCE = 4
 
 
 def _input_factor(op: Operator) -> float:
@@ -49,11 +53,16 @@ def _exponentials(op: Operator, steps: Array) -> Array:
 
 
 def _byte_arguments(op: Operator) -> dict[str, Argument]:
-    powers = _exponentials(op, -np.arange(256))
-    powers = np.append(powers[powers >= _NEGLIGIBLE], 0)[:256]
+    x = op.input(0)
+    powers, is_large = _exponentials(op, -np.arange(256)), x.size >= _WORTH_MORE_RAM
+    powers = np.where(powers >= _NEGLIGIBLE, powers, 0)[
+        : 256 if is_large else 1 + np.sum(powers >= _NEGLIGIBLE)
+    ]
+    table = array_constant(powers[::-1].astype(np.int32))
+    at_once = _AT_ONCE if is_large and x.shape[-1] >= 2 * _AT_ONCE else 1
     return {
-        "flip": _flip(op),
-        "powers": {"table": array_constant(powers.astype(np.int32)), "last": powers.size - 1},
+        "powers": {"table": table, "last": powers.size - 1, "is_whole": int(powers.size == 256)},
+        "runs": kernels.Runs(element_kind(x.dtype), at_once, int(x.shape[-1] > kernels.LONGEST_SAFE_RUN)),
     }
 
 
@@ -76,9 +85,9 @@ def _lower_softmax(op: Operator, ctx: Lowering) -> None:
         factor = factor_of(_input_factor(op))
         lower_last_axis(op, ctx, kernels.softmax_16, 120, powers=powers, inverses=inverses, factor=factor)
     else:
-        lower_last_axis(
-            op, ctx, kernels.softmax_8, 120, width=op.output.dtype.itemsize, **_byte_arguments(op)
-        )
+        width = op.output.dtype.itemsize
+        shares = kernels.Shares(width, int(width == 1 and not ctx.target.cpu.has(multiply_high_unsigned)))
+        lower_last_axis(op, ctx, kernels.softmax_8, 120, shares=shares, **_byte_arguments(op))
 
 
 def _back_factor(op: Operator) -> float:

@@ -1,9 +1,6 @@
-"""Softmax and its kin, over `rows` runs of `count` elements. `dst` may be `src` where their types match.
+"""Softmax and its kin, over `rows` runs of `count` elements. `dst` may be `src` where their types match."""
 
-Bytes are made unsigned by an exclusive or with `flip`, which is 0x80 for int8 and 0 for uint8.
-"""
-
-from arenite.kernels.element_types import typed
+from arenite.kernels.element_types import INT8, typed
 from arenite.kernels.elementwise.tables import interpolated
 from arenite.kernels.fixed_point import (
     INT32_MIN,
@@ -16,56 +13,152 @@ from arenite.kernels.fixed_point import (
     rescale,
     rounding_shift_right,
 )
-from arenite.kernels.intrinsics import leading_zeros
-from arenite.kernels.lang import Int16Ptr, Int32Ptr, Record, Static, UInt8Ptr, is_below, shift_right_unsigned
+from arenite.kernels.intrinsics import leading_zeros, multiply_high_unsigned
+from arenite.kernels.lang import (
+    Int16Ptr,
+    Int32Ptr,
+    Pointer,
+    Record,
+    Static,
+    UInt8Ptr,
+    is_below,
+    shift_right_unsigned,
+    unrolled,
+)
 from arenite.kernels.operands import scaled
 
 _LARGEST_SUM = -(1 << 20)
 """Unsigned, it leaves room to add one more exponential."""
+LONGEST_SAFE_RUN = 8190
+"""The sum of this many exponentials cannot pass that."""
+_DOUBT = 1 << 16
+"""The upper word of a product is less than this above the product of the upper halves."""
 
 
 class Powers(Record):
-    """`table[d]` is the exponential, in Q0, of d steps below the peak. `table[last]` also serves beyond."""
+    """`table[last - d]` is the exponential, in Q0, of d steps below the peak. `table[0]` serves beyond."""
 
     table: Int32Ptr
     last: int
+    is_whole: Static
+    """No two bytes are further apart than `last`."""
 
 
-def _power(powers: Powers, below: int) -> int:
-    return powers.table[min(below, powers.last)]
+class Runs(Record):
+    """Of bytes."""
+
+    kind: Static
+    at_once: Static
+    """How many are loaded together, so that none waits for the one before."""
+    may_overflow: Static
+    """They are longer than LONGEST_SAFE_RUN."""
 
 
-def _peak(src: UInt8Ptr, count: int, flip: int) -> int:
-    peak = 0
-    for i in range(count):
-        peak = max(peak, src[i] ^ flip)
+class Shares(Record):
+    """How a softmax's outputs are made."""
+
+    width: Static
+    are_estimated: Static
+    """A short multiply settles most of them, for a CPU with no long one."""
+
+
+class _Aligned(Record):
+    """The powers for one run: `table[x]` is that of the value x, from `first` up to the run's peak."""
+
+    table: Int32Ptr
+    first: int
+    is_whole: Static
+
+
+class _Divisor(Record):
+    """A share is `power * mantissa * 2**(-32 - shift)`, rounded. The last two serve for estimates."""
+
+    mantissa: int
+    shift: int
+    upper_half: int
+    nudge: int
+
+
+def _least(kind: int) -> int:
+    return -128 if kind == INT8 else 0
+
+
+def _aligned(powers: Powers, peak: int) -> _Aligned:
+    return _Aligned(powers.table + (powers.last - peak), peak - powers.last, powers.is_whole)
+
+
+def _power(powers: _Aligned, value: int) -> int:
+    return powers.table[value if powers.is_whole else max(value, powers.first)]
+
+
+def _blocks(runs: Runs) -> tuple[int, ...]:
+    """A run is taken in whole blocks, and what is left a value at a time."""
+    return (runs.at_once, 1) if runs.at_once > 1 else (1,)
+
+
+def _peak(src: Pointer, count: int, runs: Runs) -> int:
+    peak, at = _least(runs.kind), src
+    for block in _blocks(runs):
+        end = src + (count & -block)
+        while at != end:
+            for value in [at[i] for i in unrolled(block)]:
+                peak = max(peak, value)
+            at += block
     return peak
 
 
-def _total(src: UInt8Ptr, count: int, flip: int, peak: int, powers: Powers) -> int:
+def _total(src: Pointer, count: int, powers: _Aligned, runs: Runs) -> int:
     """The sum in Q12 of the exponentials of each byte less the largest."""
-    total = 0
-    for i in range(count):
-        total += ((_power(powers, peak - (src[i] ^ flip)) >> 11) + 1) >> 1
-        if is_below(_LARGEST_SUM, total):
-            total = _LARGEST_SUM
+    total, at = 0, src
+    for block in _blocks(runs):
+        end = src + (count & -block)
+        while at != end:
+            values = [at[i] for i in unrolled(block)]
+            for power in [_power(powers, value) for value in values]:
+                total += shift_right_unsigned(power + (1 << 11), 12)
+                if runs.may_overflow and is_below(_LARGEST_SUM, total):
+                    total = _LARGEST_SUM
+            at += block
     return total
 
 
+def _divisor(total: int, bits: int) -> _Divisor:
+    inverse = reciprocal(total)
+    mantissa, shift = inverse.mantissa, 42 - bits - inverse.zeros
+    if shift > 30:  # Every share rounds to nothing.
+        mantissa, shift = 0, 30
+    return _Divisor(mantissa, shift, mantissa >> 16, 1 << shift - 1)
+
+
+def _exact_share(power: int, by: _Divisor) -> int:
+    """TFLite's doubling multiply and rounding shift, which are simpler for values that are not negative."""
+    doubled = multiply_high_unsigned(power << 1, by.mantissa << 1) + 1
+    return (shift_right_unsigned(doubled, by.shift + 1) + 1) >> 1
+
+
+def _share(power: int, by: _Divisor, shares: Shares) -> int:
+    if not shares.are_estimated:
+        return _exact_share(power, by)
+    estimate = (power >> 16) * by.upper_half + by.nudge
+    share = estimate >> by.shift
+    if share != (estimate + _DOUBT) >> by.shift:
+        share = _exact_share(power, by)
+    return share
+
+
 def softmax_8(
-    src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, flip: int, powers: Powers, width: Static
+    src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, powers: Powers, runs: Runs, shares: Shares
 ) -> None:
-    bits = 8 * width
+    bits = 8 * shares.width
+    at, out = typed(src, runs.kind), typed(dst, shares.width)
     for _ in range(rows):
-        peak = _peak(src, count, flip)
-        inverse = reciprocal(_total(src, count, flip, peak, powers))
-        shift = min(42 - bits - inverse.zeros, 31)
-        for i in range(count):
-            share = doubling_high_multiply(inverse.mantissa, _power(powers, peak - (src[i] ^ flip)))
-            share = min(((share >> shift) + 1) >> 1, (1 << bits) - 1)
-            typed(dst, width)[i] = share ^ (flip << (bits - 8))
-        src += count
-        dst += count * width
+        aligned = _aligned(powers, _peak(at, count, runs))
+        by, end = _divisor(_total(at, count, aligned, runs), bits), at + count
+        while at != end:
+            share = min(_share(_power(aligned, at[0]), by, shares), (1 << bits) - 1)
+            out[0] = share + (_least(runs.kind) << bits - 8)
+            at += 1
+            out += 1
 
 
 def softmax_16(
@@ -95,30 +188,31 @@ def log_softmax_8(
     dst: UInt8Ptr,
     rows: int,
     count: int,
-    flip: int,
     powers: Powers,
+    runs: Runs,
     radius: int,
     to_q5: Factor,
     back: Factor,
 ) -> None:
     """`to_q5` serves for up to `radius` steps of the input."""
+    values = typed(src, runs.kind)
     for _ in range(rows):
-        peak = _peak(src, count, flip)
-        log_total = logarithm(_total(src, count, flip, peak, powers))
+        peak = _peak(values, count, runs)
+        log_total = logarithm(_total(values, count, _aligned(powers, peak), runs))
         floor = max(-radius - 1, scaled(log_total + INT32_MIN, back))
         for i in range(count):
-            below = (src[i] ^ flip) - peak
+            below = values[i] - peak
             result = 0
             if below > floor:
                 q5 = doubling_high_multiply(below << to_q5.shift, to_q5.multiplier)
                 result = clamp(rounding_shift_right(q5 - log_total, 22) + 255, 0, 255)
-            dst[i] = result ^ flip
-        src += count
+            dst[i] = result + _least(runs.kind)
+        values += count
         dst += count
 
 
 def l2_normalise_8(src: UInt8Ptr, dst: UInt8Ptr, rows: int, count: int, flip: int, zero_point: int) -> None:
-    """`zero_point` is that of the flipped bytes."""
+    """An exclusive or with `flip` makes bytes unsigned, and `zero_point` is that of the result."""
     for _ in range(rows):
         total = 0
         for i in range(count):

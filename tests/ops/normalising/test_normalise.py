@@ -19,9 +19,9 @@ FORMS = {
 SHAPES = [(1, 12), (9, 1), (40, 2), (1, 3, 4, 5), (2, 300), (7,)]
 
 
-def make(form, seed):
+def make(form, seed, shape=None):
     kind, dtype, output = FORMS[form]
-    dice, shape = Dice(form, seed), SHAPES[seed % len(SHAPES)]
+    dice, shape = Dice(form, seed), shape or SHAPES[seed % len(SHAPES)]
     x = dice.tensor(shape, dtype, (0.1, 100))
     options = {"beta": dice.pick([1.0, 1.0, 0.3, 2.5])} if kind == "SOFTMAX" else {}
     flat = np.full(shape, x.zero_point, dtype)
@@ -35,6 +35,16 @@ def make(form, seed):
 def test_every_back_end_equals_the_oracle(form, seed):
     cases = [make(form, len(SHAPES) * seed + i) for i in range(len(SHAPES))]
     assert_cases_exact(*cases, everywhere="uint8" not in form)
+
+
+@pytest.mark.parametrize("form", [each for each in FORMS if "softmax" in each and each != "softmax-int16"])
+@seeds(1, 8)
+def test_many_rows_with_every_remainder(form, seed):
+    """So many values that the table is whole, and that some estimates are in doubt."""
+    cases = [make(form, 4 * seed + i, (400 // (8 + i) + 20, 8 + i)) for i in range(4)]
+    for case in cases:
+        del case.samples[2:]
+    assert_cases_exact(*cases, everywhere=form == "softmax-int8")
 
 
 @pytest.mark.parametrize("form", FORMS)

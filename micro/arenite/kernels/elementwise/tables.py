@@ -3,17 +3,24 @@
 from arenite.kernels.element_types import load_long, store_long, typed
 from arenite.kernels.lang import Int16Ptr, Static, UInt8Ptr, UInt16Ptr, is_below, unrolled
 
+_BLOCK = 8
+_LOADS_TOGETHER = 4
+"""So that none waits for the one before."""
+
 
 def look_up(src: UInt8Ptr, dst: UInt8Ptr, count: int, table: UInt8Ptr, width: Static) -> None:
     """The table has an entry of `width` bytes for each of the 256 bytes."""
     end = src + count
     if width == 1:
-        blocks_end = src + (count & -4)
+        blocks_end = src + (count & -_BLOCK)
         while src != blocks_end:
-            for i in unrolled(4):
-                dst[i] = table[src[i]]
-            src += 4
-            dst += 4
+            for first in unrolled(0, _BLOCK, _LOADS_TOGETHER):
+                indices = [src[first + i] for i in unrolled(_LOADS_TOGETHER)]
+                values = [table[index] for index in indices]
+                for i in unrolled(_LOADS_TOGETHER):
+                    dst[first + i] = values[i]
+            src += _BLOCK
+            dst += _BLOCK
     while src != end:
         store_long(dst, 0, width, load_long(table, src[0], width))
         src += 1
