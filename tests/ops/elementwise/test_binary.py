@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from arenite.kernels.elementwise.binary import multiply_by_channel, square_by_tables
+from arenite.kernels.elementwise.binary import multiply_by_channel, multiply_by_lines, square_by_tables
+from arenite_host.chips import TARGETS
 from arenite_host.reference import Reference
-from tests.support.backends import assert_exact
+from tests.support.backends import EVERYTHING, assert_exact
 from tests.support.cases import assert_raises_as_it_runs
+from tests.support.compiling import compile_graph
 from tests.support.elementwise import (
     BROADCASTS,
     COMPARISONS,
@@ -18,7 +20,7 @@ from tests.support.elementwise import (
     kernels_of,
 )
 from tests.support.layers import assert_refused, oracle_for, seeds
-from tests.support.models import constant, graph_of, single, tensor
+from tests.support.models import constant, graph_of, operator, single, tensor
 
 OPERATORS = {
     "ADD": ("int8 int16 int32", "uint8 int64"),
@@ -187,3 +189,32 @@ def test_the_broadcasts_that_have_kernels_of_their_own(kind, kernel, shapes, see
     case = binary_case(kind, "int8", "tflm", seed, shapes)
     assert kernels_of(case.graph) == {kernel}
     assert_cases_exact(case, everywhere=not seed)
+
+
+@pytest.mark.parametrize(
+    ("factor", "zeros", "activation", "kernel"),
+    [
+        (0.0039, (-111, -128, 5), "NONE", multiply_by_lines),
+        (2.0**-7, (127, 3, -128), "NONE", multiply_by_lines),
+        (0.0123, (-128, 60, 40), "RELU6", multiply_by_lines),
+        (0.3, (7, -9, 0), "NONE", multiply_by_channel),
+    ],
+)
+def test_every_byte_by_channel_with_no_long_multiply(factor, zeros, activation, kernel):
+    shapes, scales = ((256, 52), (52,), (256, 52)), (0.125, factor, 0.125)
+    a, b, y = map(tensor, shapes, ["int8"] * 3, scales, zeros)
+    graph = single("MUL", [a, b], y, fused_activation_function=activation)
+    assert kernels_of(graph, TARGETS["armv6m"]) == {kernel}
+    factors = np.arange(-128, 128, 5).astype(np.int8)
+    sample = [np.add.outer(every_byte("int8"), factors), factors]
+    assert_exact(graph, [sample], cores=["armv6m"])
+
+
+@pytest.mark.parametrize("is_read_again", [False, True])
+def test_a_product_by_channel_lies_over_its_input_and_never_its_factors(is_read_again):
+    x, factors = tensor((1, 5, 3, 7), "int8", 0.1, 3), tensor((7,), "int8", 1 / 256, -128)
+    y, z = (tensor(x.shape, "int8", scale, -4) for scale in (0.07, 0.2))
+    operators = [operator("MUL", [x, factors], y), operator("ADD", [x, y], z)]
+    graph = graph_of(operators[: 1 + is_read_again])
+    assert (compile_graph(graph, TARGETS["armv6m"]).layers[0].placement == "in place") != is_read_again
+    assert_exact(graph, cores=("armv6m", "armv7em") if is_read_again else EVERYTHING)

@@ -43,10 +43,14 @@ def _margins(bands: Sequence[Band], source: Buffer, target: Buffer) -> tuple[int
 
 
 def in_place_distance(layer: RowLayer, source: Buffer) -> int | None:
+    """None also for a source that is broadcast, which later rows read again."""
     every_row = range(layer.rows)
-    starts = {rows.span(every_row).start for rows in layer.inputs if rows.buffer is source}
-    distance = min(starts) - layer.output.span(every_row).start
-    return distance if layer.in_place and len(starts) == 1 and distance % WORD == 0 else None
+    spans = [rows.span(every_row) for rows in layer.inputs if rows.buffer is source]
+    written = layer.output.span(every_row)
+    distance = spans[0].start - written.start
+    is_broadcast = not layer.halo and any(len(span) < len(written) for span in spans)
+    lines_up = all(span.start == spans[0].start for span in spans) and distance % WORD == 0
+    return distance if layer.in_place and lines_up and not is_broadcast else None
 
 
 _found = WeakKeyDictionary[object, dict[tuple[Buffer, bool], Overlap]]()

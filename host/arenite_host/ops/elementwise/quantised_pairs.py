@@ -14,6 +14,7 @@ from arenite.kernels.operands import Bounds, Output
 from arenite_host.graph.graph import Array, Operator, Tensor
 from arenite_host.graph.quantisation import output_range, quantise_multiplier
 from arenite_host.ops.arithmetic import (
+    INT32_MAX,
     doubling_high_multiply,
     leading_zeros,
     limits,
@@ -26,7 +27,7 @@ from arenite_host.ops.eights import BASE, Lines, goes_in_eights, shared_numbers,
 from arenite_host.ops.elementwise.add_tables import fit_plane, fit_tables, with_clamp_table
 from arenite_host.ops.elementwise.fixed_functions import reciprocal
 from arenite_host.ops.elementwise.floats import scale_of
-from arenite_host.ops.elementwise.runs import lower_broadcast
+from arenite_host.ops.elementwise.runs import lower_broadcast, lower_by_channel
 from arenite_host.ops.elementwise.table import every_value
 from arenite_host.ops.linear.requantise import Requantise, Rounding, Sums, as_words, choose_rounding
 from arenite_host.ops.lowering import Lowering, array_constant, element_kind
@@ -126,15 +127,8 @@ def _output(op: Operator) -> Output:
     return Output(factor_of(factors(op).output), op.output.zero_point, *bounds)
 
 
-def _lower(
-    op: Operator,
-    ctx: Lowering,
-    kernel: Kernel,
-    work_each: int,
-    operands: Sequence[Tensor] = (),
-    **arguments: Argument,
-) -> None:
-    sources = dict(zip("ab", operands or op.present_inputs, strict=True))
+def _lower(op: Operator, ctx: Lowering, kernel: Kernel, work_each: int, **arguments: Argument) -> None:
+    sources = dict(zip("ab", op.present_inputs, strict=True))
     for name, x in sources.items():
         arguments |= {f"{name}.kind": element_kind(x.dtype), f"{name}.zero_point": x.zero_point}
     work_each *= 1 if ctx.target.cpu.has(intrinsics.multiply_high) else 2
@@ -270,6 +264,36 @@ def _scales_channels(op: Operator, whole: Tensor, vector: Tensor) -> bool:
     return op.kind == "MUL" and whole.dtype == np.int8 and is_vector and is_whole
 
 
+def _product_line(op: Operator, whole: Tensor, vector: Tensor) -> binary.Line | None:
+    """Checked on every pair of bytes. The offset is the least that leaves no result too low."""
+    x, y = _steps(every_value(whole), whole)[:, None], _steps(every_value(vector), vector)
+    (low, high), factor, bits = output_range(op), factors(op).output, binary.LINE_BITS
+    wanted = _stored(op, _scaled(x * y, factor)) - low
+    slope = round(factor * 2**binary.SLOPE_BITS)
+    if slope * 256 > INT32_MAX or not wanted.any():
+        return None
+    totals = x * (y * slope >> binary.SLOPE_BITS - bits)
+    offset = int(((wanted << bits) - totals)[wanted > 0].max())
+    totals += offset
+    is_in_doubt = totals % (1 << bits) >> bits - binary.DOUBT_BITS == 0
+    is_right = np.clip(totals >> bits, 0, high - low) == wanted
+    fits = np.abs(totals).max() <= INT32_MAX
+    return binary.Line(slope, offset) if fits and (is_right | is_in_doubt).all() else None
+
+
+def _lower_channel_products(op: Operator, ctx: Lowering, whole: Tensor, vector: Tensor) -> None:
+    is_slow = not ctx.target.cpu.has(intrinsics.multiply_high)
+    kernel: Kernel = binary.multiply_by_channel
+    arguments: dict[str, Argument] = {"zeros": binary.Zeros(whole.zero_point, vector.zero_point)}
+    if is_slow and (line := _product_line(op, whole, vector)):
+        kernel = binary.multiply_by_lines
+        arguments |= {"line": line, "output": _output(op)}
+    else:
+        rounding, scaling = _with_constants(_products(op), ctx)
+        arguments |= {"scaling": scaling, "rounding": rounding.record()}
+    lower_by_channel(ctx, kernel, op.output, whole, vector, 80 if is_slow else 30, **arguments)
+
+
 def lower_multiply(op: Operator, ctx: Lowering) -> None:
     """Also PRELU."""
     rounding, scaling = _with_constants(_products(op), ctx)
@@ -285,7 +309,7 @@ def lower_multiply(op: Operator, ctx: Lowering) -> None:
         lower_broadcast(ctx, pie_pairs.multiply_eights, op.output, {"a": a, "b": b}, 10, **arguments)
         return
     if _scales_channels(op, a, b):
-        _lower(op, ctx, binary.multiply_by_channel, 30, (a, b), scaling=scaling, rounding=rounding.record())
+        _lower_channel_products(op, ctx, a, b)
         return
     _lower(
         op,

@@ -40,8 +40,12 @@ def _lower_runs(
     work_each: int,
     arguments: Mapping[str, Argument],
     joins_runs: bool = False,
+    goes_down: bool = False,
 ) -> None:
-    """With `joins_runs`, each run is one element, and the kernel is given them all as one."""
+    """With `joins_runs`, each run is one element, and the kernel is given them all as one.
+
+    A kernel that `goes_down` the runs reads a broadcast element only once, so it too can work in place.
+    """
     runs = dst.size // length
     height = dst.shape[1] if dst.is_feature_map else 1
     group = runs // height if height > 1 and runs % height == 0 else max(_ELEMENTS_A_ROW // length, 1)
@@ -50,7 +54,7 @@ def _lower_runs(
         name: ctx.write(dst) if name == "dst" else ctx.read(walk.tensor) for name, walk in walks.items()
     }
     varying = [walk.tensor for walk in walks.values() if not walk.tensor.is_constant]
-    in_place = all((tensor.size, tensor.nbytes) == (dst.size, dst.nbytes) for tensor in varying)
+    in_place = goes_down or all((tensor.size, tensor.nbytes) == (dst.size, dst.nbytes) for tensor in varying)
 
     def emit(rows: range, _channels: range) -> list[Call]:
         first = rows.start * group
@@ -83,6 +87,20 @@ def lower_last_axis(
     op: Operator, ctx: Lowering, kernel: Kernel, work_each: int, **arguments: Argument
 ) -> None:
     lower_rows(ctx, kernel, op.input(0), op.output, op.input(0).shape[-1], work_each, **arguments)
+
+
+def lower_by_channel(
+    ctx: Lowering,
+    kernel: Kernel,
+    y: Tensor,
+    x: Tensor,
+    factors: Tensor,
+    work_each: int,
+    **arguments: Argument,
+) -> None:
+    """Add `kernel(src=, factors=, dst=, rows=, count=, **arguments)`, which finishes a channel at a time."""
+    walks = {"src": _Walk(x, factors.size, 1), "factors": _Walk(factors, 0, 1)}
+    _lower_runs(ctx, kernel, y, factors.size, walks, work_each, arguments, goes_down=True)
 
 
 def _merged_axes(dst: Tensor, sources: Mapping[str, Tensor]) -> list[tuple[int, set[str]]]:

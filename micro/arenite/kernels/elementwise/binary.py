@@ -20,6 +20,7 @@ from arenite.kernels.lang import (
     Record,
     Static,
     UInt8Ptr,
+    shift_right_unsigned,
     unrolled,
 )
 from arenite.kernels.linear.requantise import (
@@ -38,6 +39,9 @@ SIGN = 2
 TABLE_FRACTION_BITS = 16
 _BLOCK = 8
 _ROWS_A_TURN = 4
+LINE_BITS, SLOPE_BITS = 20, 28
+DOUBT_BITS = 5
+"""A line's result may be one too high if this many bits at the top of its fraction are zero."""
 
 
 class Operand(Walk):
@@ -72,6 +76,20 @@ class Plane(Record):
     doubt: int
     """A result whose fraction is below this may be one too high."""
     has_doubt: Static
+
+
+class Zeros(Record):
+    """The zero points of a MUL by channel."""
+
+    src: int
+    factors: int
+
+
+class Line(Record):
+    """A product's output, less the lowest. `slope` has SLOPE_BITS of fraction, and `offset` LINE_BITS."""
+
+    slope: int
+    offset: int
 
 
 class Exact(Record):
@@ -206,17 +224,18 @@ def square_by_tables(
 
 
 def multiply_by_channel(
-    a: Operand, b: Operand, dst: Int8Ptr, rows: int, count: int, scaling: Int32Ptr, rounding: Rounding
-) -> None:
-    """MUL of int8, where `b` is the same in every run. It goes down the runs, with `b` in a register."""
+    src: Int8Ptr, factors: Int8Ptr, dst: Int8Ptr, rows: int, count: int,
+    zeros: Zeros, scaling: Int32Ptr, rounding: Rounding,
+) -> None:  # fmt: skip
+    """MUL of each run by the same `factors`. It goes down the runs, with a factor in a register."""
     constants = channel_constants(scaling + 1, rounding.kind)
     # Where rounding wants four times the product, the factor brings that.
     gain = 2 if rounding.kind >= ONE_SHIFT and rounding.kind <= ONE_SHIFT_SIGNED else 0
     in_blocks, size = (rows & -_ROWS_A_TURN) * count, rows * count
     for i in range(count):
-        factor = Int8Ptr(b.data)[i] - b.zero_point << gain
-        first = (scaling[0] << gain) - factor * a.zero_point
-        x, out = Int8Ptr(a.data) + i, dst + i
+        factor = factors[i] - zeros.factors << gain
+        first = (scaling[0] << gain) - factor * zeros.src
+        x, out = src + i, dst + i
         for block in (_ROWS_A_TURN, 1):
             end = dst + (i + (size if block == 1 else in_blocks))
             while out != end:
@@ -224,6 +243,27 @@ def multiply_by_channel(
                     out[row * count] = requantised(first + x[row * count] * factor, constants, rounding, gain)
                 x += block * count
                 out += block * count
+
+
+def multiply_by_lines(
+    src: Int8Ptr, factors: Int8Ptr, dst: Int8Ptr, rows: int, count: int,
+    zeros: Zeros, line: Line, output: Output,
+) -> None:  # fmt: skip
+    """The same with one short multiply. The few products that are in doubt are worked out as TFLite does."""
+    for channel in range(count):
+        factor = factors[channel] - zeros.factors
+        slope = factor * line.slope >> SLOPE_BITS - LINE_BITS
+        offset = line.offset - slope * zeros.src
+        x, out, i = src + channel, dst + channel, (rows - 1) * count
+        while True:
+            total = x[i] * slope + offset
+            if shift_right_unsigned(total << 32 - LINE_BITS, 32 - DOUBT_BITS):
+                out[i] = within(total >> LINE_BITS, output.high - output.low) + output.low
+            else:
+                out[i] = stored((x[i] - zeros.src) * factor, output)
+            i -= count
+            if i < 0:
+                break
 
 
 def multiply_quantised(
@@ -242,14 +282,17 @@ def multiply_quantised(
     PRELU multiplies only where `a` is negative; elsewhere it requantises `a` by a second set of them.
     """
     left, right, out = typed(a.data, a.kind), typed(b.data, b.kind), typed(dst, a.kind)
+    first, held = constants[0], channel_constants(constants + 1, rounding)
+    how = Rounding(rounding, bounds.low, bounds.high)
     for _ in range(rows):
         end = out + count
         while out != end:
             x = left[0] - a.zero_point
-            total, words = x * (right[0] - b.zero_point), constants
             if is_prelu and x >= 0:
-                total, words = x, constants + 1 + WORDS[rounding]
-            out[0] = requantised(words[0] + total, words + 1, Rounding(rounding, bounds.low, bounds.high))
+                second = constants + 1 + WORDS[rounding]
+                out[0] = requantised(second[0] + x, second + 1, how)
+            else:
+                out[0] = requantised(first + x * (right[0] - b.zero_point), held, how)
             left += a.step
             right += b.step
             out += 1
