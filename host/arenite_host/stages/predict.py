@@ -42,7 +42,7 @@ def _float_limits(graph: Graph, tensor: Tensor) -> Limits:
             limits = np.iinfo(op.output.dtype)
             ends = (np.array([limits.min - 0.5, limits.max + 0.5]) - op.output.zero_point) * op.output.scale
             low, high = np.abs(ends).astype(np.float32).view(np.int32).tolist()
-            return Limits(1 - low, high - 1)
+            return Limits(-low, high - 1)
     return _EVERY_KEY
 
 

@@ -46,6 +46,16 @@ def multiply_long(a: int, b: int) -> Wide:
     return Wide(a * b, multiply_high(a, b))
 
 
+def multiply_long_unsigned(a: int, b: int) -> Wide:
+    return Wide(a * b, multiply_high_unsigned(a, b))
+
+
+def upper_product(a: Wide, b: Wide) -> Wide:
+    """The high 64 bits of the product of unsigned numbers. It may be short by two."""
+    total = add_wide(multiply_long_unsigned(a.high, b.high), Wide(multiply_high_unsigned(a.high, b.low), 0))
+    return add_wide(total, Wide(multiply_high_unsigned(a.low, b.high), 0))
+
+
 def multiply_wide(a: Wide, b: Wide) -> Wide:
     """The low 64 bits of the product."""
     return Wide(a.low * b.low, multiply_high_unsigned(a.low, b.low) + a.low * b.high + a.high * b.low)

@@ -1,7 +1,8 @@
 """float32 arithmetic on bit patterns, rounded to nearest even as IEEE 754 has it."""
 
 from arenite.kernels.fixed_point import INT32_MAX, INT32_MIN
-from arenite.kernels.intrinsics import leading_zeros, multiply_high_unsigned
+from arenite.kernels.int64 import Wide, multiply_long_unsigned
+from arenite.kernels.intrinsics import leading_zeros
 from arenite.kernels.lang import Record, shift_right_unsigned
 
 SIGN = INT32_MIN
@@ -25,7 +26,7 @@ def unpack(bits: int) -> Real:
 
 
 def ordered(bits: int) -> int:
-    """An integer that sorts as the float does."""
+    """An integer that sorts as the float does, with -0 just below 0. It is its own inverse."""
     return bits ^ ((bits >> 31) & MAGNITUDE)
 
 
@@ -53,14 +54,14 @@ def pack(real: Real) -> int:
     return 0 if mantissa == 0 else INFINITY if field >= 255 else bits
 
 
+def pack_wide(mantissa: Wide, exponent: int) -> int:
+    """The mantissa's upper word must have 26 bits or more, unless its lower word is 0."""
+    return pack(Real(mantissa.high | (mantissa.low != 0), exponent + 32))
+
+
 def multiply(a: Real, b: Real) -> int:
     a, b = _normalise(a), _normalise(b)
-    return pack(
-        Real(
-            multiply_high_unsigned(a.mantissa, b.mantissa) | (a.mantissa * b.mantissa != 0),
-            a.exponent + b.exponent + 32,
-        )
-    )
+    return pack_wide(multiply_long_unsigned(a.mantissa, b.mantissa), a.exponent + b.exponent)
 
 
 def divide(a: Real, b: Real) -> int:

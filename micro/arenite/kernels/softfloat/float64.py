@@ -4,12 +4,14 @@ from arenite.kernels.int64 import (
     Wide,
     add_wide,
     load_wide,
+    multiply_long_unsigned,
     negate_wide,
     shift_left_wide,
     shift_right_wide_unsigned,
     subtract_wide,
+    upper_product,
 )
-from arenite.kernels.intrinsics import leading_zeros, multiply_high_unsigned
+from arenite.kernels.intrinsics import leading_zeros
 from arenite.kernels.lang import Int32Ptr, Record
 from arenite.kernels.softfloat import float32
 from arenite.kernels.softfloat.float32 import SIGN, Real
@@ -43,19 +45,13 @@ def _filled(bits: int) -> Real:
     return Real(real.mantissa << spare, real.exponent - spare)
 
 
-def _long_product(a: int, b: int) -> Wide:
-    return Wide(a * b, multiply_high_unsigned(a, b))
-
-
 def widened(bits: int) -> Double:
     real = _filled(bits)
     return Double(Wide(0, real.mantissa), real.exponent - 32 if real.mantissa else _NOTHING, bits & SIGN)
 
 
 def narrowed(value: Double) -> int:
-    return (
-        float32.pack(Real(value.mantissa.high | (value.mantissa.low != 0), value.exponent + 32)) | value.sign
-    )
+    return float32.pack_wide(value.mantissa, value.exponent) | value.sign
 
 
 def quotient(a: int, b: int) -> Double:
@@ -74,8 +70,8 @@ def quotient(a: int, b: int) -> Double:
 
 def product(a: Double, b: int) -> Double:
     factor = _filled(b)
-    lower = _long_product(a.mantissa.low, factor.mantissa)
-    upper = add_wide(_long_product(a.mantissa.high, factor.mantissa), Wide(lower.high, 0))
+    lower = multiply_long_unsigned(a.mantissa.low, factor.mantissa)
+    upper = add_wide(multiply_long_unsigned(a.mantissa.high, factor.mantissa), Wide(lower.high, 0))
     exponent = a.exponent + factor.exponent + 32
     return _rounded(Wide(upper.low | (lower.low != 0), upper.high), exponent, a.sign ^ (b & SIGN))
 
@@ -93,12 +89,6 @@ def add(a: Double, b: Double) -> Double:
     return _rounded(total, a.exponent, sign if total.low | total.high else a.sign & b.sign)
 
 
-def _upper_product(a: Wide, b: Wide) -> Wide:
-    """Of unsigned numbers. It may be short by two."""
-    total = add_wide(_long_product(a.high, b.high), Wide(multiply_high_unsigned(a.high, b.low), 0))
-    return add_wide(total, Wide(multiply_high_unsigned(a.low, b.high), 0))
-
-
 def half_exponential(x: Double, series: Int32Ptr) -> Double:
     """exp(x) / 2, to about a unit in the last place.
 
@@ -108,11 +98,11 @@ def half_exponential(x: Double, series: Int32Ptr) -> Double:
     fixed = Wide(0, SIGN)
     if x.exponent <= -54:
         fixed = shift_right_wide_unsigned(add_wide(x.mantissa, x.mantissa), min(-54 - x.exponent, 63))
-    octaves = _upper_product(fixed, load_wide(series))
+    octaves = upper_product(fixed, load_wide(series))
     if x.sign:
         octaves = negate_wide(octaves)
     fraction = shift_left_wide(octaves, 10)
     total = Wide(0, 0)
     for term in range(2, 2 * TERMS + 2, 2):
-        total = add_wide(_upper_product(total, fraction), load_wide(series + term))
+        total = add_wide(upper_product(total, fraction), load_wide(series + term))
     return _rounded(total, (octaves.high >> 22) - 62, 0)

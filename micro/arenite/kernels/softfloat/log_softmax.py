@@ -8,24 +8,23 @@ from arenite.kernels.int64 import (
     Wide,
     add_wide,
     load_wide,
-    multiply_long,
     multiply_wide,
     negate_wide,
     shift_left_wide,
     shift_right_wide,
-    widen,
+    subtract_wide,
+    upper_product,
 )
-from arenite.kernels.intrinsics import leading_zeros, multiply_high
-from arenite.kernels.lang import Int32Ptr, shift_right_unsigned
+from arenite.kernels.intrinsics import leading_zeros
+from arenite.kernels.lang import Int32Ptr
 from arenite.kernels.softfloat.float32 import (
     INFINITY,
     MAGNITUDE,
     ONE,
     SIGN,
-    Real,
     add,
     ordered,
-    pack,
+    pack_wide,
     subtract,
     unpack,
 )
@@ -43,10 +42,13 @@ _LOWEST = SIGN | (INFINITY - 1)
 
 
 def _times(a: Wide, b: Wide) -> Wide:
-    """The upper half of the product, to within a few units."""
-    cross = multiply_high(a.high, shift_right_unsigned(b.low, 1))
-    cross += multiply_high(b.high, shift_right_unsigned(a.low, 1))
-    return add_wide(multiply_long(a.high, b.high), shift_left_wide(widen(cross), 1))
+    """`upper_product` of signed numbers."""
+    product = upper_product(a, b)
+    if a.high < 0:
+        product = subtract_wide(product, b)
+    if b.high < 0:
+        product = subtract_wide(product, a)
+    return product
 
 
 def _cubic(terms: Int32Ptr, x: Wide) -> Wide:
@@ -60,8 +62,7 @@ def _cubic(terms: Int32Ptr, x: Wide) -> Wide:
 def _to_float(value: Wide, exponent: int) -> int:
     """For a value whose upper word is above zero."""
     spare = leading_zeros(value.high) - 1
-    value = shift_left_wide(value, spare & 31)
-    return pack(Real(value.high | (value.low != 0), exponent + 32 - spare))
+    return pack_wide(shift_left_wide(value, spare & 31), exponent - spare)
 
 
 def exp_of_negative(bits: int, terms: Int32Ptr, powers: Int32Ptr) -> int:

@@ -8,7 +8,10 @@ FLOAT32 = 0
 
 
 class Number(Record):
-    """top * 2**(power - 31), where the highest bit of `top` is set. It is negative if `sign` is."""
+    """top * 2**(power - 31), where the highest bit of `top` is set. It is negative if `sign` is.
+
+    Unlike a `float32.Real` it never needs normalising, which is slow on a Cortex-M0.
+    """
 
     sign: int
     top: int
@@ -25,7 +28,7 @@ class Scale(Record):
 
 
 class Limits(Record):
-    """What an input holds without clipping: stored values, or for floats, `float_key`s."""
+    """What an input holds without clipping: stored values, or for floats, what `float32.ordered` gives."""
 
     low: int
     high: int
@@ -36,21 +39,11 @@ def of_float(bits: int) -> Number:
     return Number(bits, bits << 8 | SIGN, shift_right_unsigned(bits << 1, 24) - 127)
 
 
-def rounded(number: Number) -> Number:
-    """To a float32's 24 bits, with ties to even."""
-    top, power = (number.top + 0x7F + (number.top >> 8 & 1)) & -256, number.power
-    if top >= 0:
-        top, power = SIGN, power + 1
-    return Number(number.sign, top, power)
-
-
-def float_bits(number: Number) -> int:
-    return (number.sign & SIGN) | (((number.power + 126) << 23) + shift_right_unsigned(number.top, 8))
-
-
-def float_key(bits: int) -> int:
-    """An integer that compares as the float does, with both zeros equal."""
-    return SIGN - bits if bits < 0 else bits
+def nearest_float(number: Number) -> int:
+    """Its bits, with ties to even. The result must be normal, so that this is quicker than `float32.pack`."""
+    mantissa = shift_right_unsigned(number.top, 8)
+    mantissa += (number.top & 0xFF) + (mantissa & 1) > 0x80
+    return (number.sign & SIGN) | (((number.power + 126) << 23) + mantissa)
 
 
 def _steps(top: int, shift: int, scale: Scale) -> int:

@@ -12,16 +12,14 @@ from arenite.kernels.lang import (
     misalignment,
     unrolled,
 )
-from arenite.kernels.softfloat.float32 import INFINITY, MAGNITUDE
+from arenite.kernels.softfloat.float32 import INFINITY, MAGNITUDE, ordered
 from arenite.kernels.softfloat.reals import (
     FLOAT32,
     Limits,
     Number,
     Scale,
-    float_bits,
-    float_key,
+    nearest_float,
     of_float,
-    rounded,
     steps_of,
     steps_of_short,
 )
@@ -57,7 +55,7 @@ def write_reals(caller: Int32Ptr, dst: UInt8Ptr, kind: Static, scale: Scale, lim
                 caller[RESULT] = -1
                 return
             value = Int32Ptr(src)[0]
-            if float_key(value) < limits.low or float_key(value) > limits.high:
+            if ordered(value) < limits.low or ordered(value) > limits.high:
                 caller[RESULT] += 1
         else:
             if source == _SINGLE:
@@ -90,13 +88,13 @@ def read_reals(caller: Int32Ptr, src: UInt8Ptr, kind: Static, scale: Scale) -> N
             top = (steps * (scale.mantissa >> 8) + (low >> 8)) | (low << 24 != 0)
             if top >= 0:
                 top, power = top << 1, power - 1
-            bits = float_bits(rounded(Number(bits, top, power)))
+            bits = nearest_float(Number(bits, top, power))
         dst[i] = bits
 
 
 def _score(src: UInt8Ptr, kind: int, position: int) -> int:
     value = typed(src, kind)[position]
-    return float_key(value) if kind == FLOAT32 else value
+    return ordered(value) + (value < 0) if kind == FLOAT32 else value  # So that -0 ties with 0.
 
 
 def rank(caller: Int32Ptr, src: UInt8Ptr, kind: Static, count: int) -> None:
