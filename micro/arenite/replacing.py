@@ -1,6 +1,6 @@
 """The order of changes that replaces a model, so that a reset at any write leaves the old one or the new.
 
-It is the order that `arenite flash` follows. A folder here is empty, or ends with a slash.
+`arenite flash` follows it too, and sends `recover`. A folder here is empty, or ends with a slash.
 """
 
 import os
@@ -71,22 +71,29 @@ def _are_alike(path: str, other: str) -> bool:
         return False
 
 
-def _put_in_place(staged: str, image: str, twin: str = "") -> None:
-    if _start(image) is not None:
-        os.rename(staged, staged := image + PENDING)
-        if twin:
-            os.remove(image)
-            os.remove(twin)
-    os.rename(staged, image)
+def renames(folder: str, image: str, kernels: str, is_replacing: bool) -> "list[tuple[str, str]]":
+    """What puts a staged model in place, once its kernels and the old one's are marked as suspects.
+
+    `kernels` is empty if the folder has them already.
+    """
+    staging = folder + STAGING + "/"
+    moves = [(staging + kernels, folder + kernels)] if kernels else []
+    staged, final = staging + image, folder + image
+    if is_replacing:
+        moves.append((staged, final + PENDING))
+        staged = final + PENDING
+    moves.append((staged, final))
+    return moves
 
 
 def commit(folder: str, image: str, kernels: str) -> None:
     staging = folder + STAGING + "/"
     for module in (_kernels_of(folder + image), kernels.split(".")[0]):
         open(staging + module + SUSPECT, "wb").close()
-    if not _are_alike(staging + kernels, folder + kernels):  # The old model may be using them.
-        os.rename(staging + kernels, folder + kernels)
-    _put_in_place(staging + image, folder + image)
+    if _are_alike(staging + kernels, folder + kernels):  # The old model may be using them.
+        kernels = ""
+    for source, destination in renames(folder, image, kernels, _start(folder + image) is not None):
+        os.rename(source, destination)
 
 
 def _separate(twin: str, image: str, staging: str, name: str) -> None:
@@ -96,7 +103,10 @@ def _separate(twin: str, image: str, staging: str, name: str) -> None:
     with open(image, "rb") as source, open(staging + name, "wb") as copy:
         while data := source.read(1024):
             copy.write(data)
-    _put_in_place(staging + name, image, staging + _TWIN)
+    os.rename(staging + name, image + PENDING)
+    os.remove(image)
+    os.remove(staging + _TWIN)
+    os.rename(image + PENDING, image)
 
 
 def recover(folder: str) -> None:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from posixpath import basename, dirname, join
 
-from arenite.replacing import PENDING, STAGING, SUSPECT
+from arenite.replacing import STAGING, SUSPECT, renames
 from arenite_host.boards.link.storage import Progress, Storage
 from arenite_host.boards.names import (
     HEADER_BYTES,
@@ -91,18 +91,16 @@ class Deployment:
         return staged
 
     def commit(self, staged: Staged, model: CompiledModel, image_name: str) -> None:
-        image = join(self._root, image_name)
-        if staged.image != image:
-            self._suspect(self._kernels_of(image), model.kernels_file.partition(".")[0])
-        if (kernels := join(self.staging, model.kernels_file)) in staged.files:
-            self._storage.rename(kernels, join(self._root, model.kernels_file))
+        """The runtime goes first, since it also runs the model that is being replaced."""
         if staged.library == self.staging:
             self._commit_runtime()
-        if self._storage.size(image) is None:
-            self._storage.rename(staged.image, image)
-        elif staged.image != image:
-            self._storage.rename(staged.image, image + PENDING)
-            self._storage.rename(image + PENDING, image)
+        if staged.image != (image := join(self._root, image_name)):
+            suspects = filter(None, (self._kernels_of(image), model.kernels_file.partition(".")[0]))
+            self._storage.write({join(self.staging, name + SUSPECT): b"" for name in suspects})
+            kernels = model.kernels_file if join(self.staging, model.kernels_file) in staged.files else ""
+            is_replacing = self._storage.size(image) is not None
+            for source, destination in renames(join(self._root, ""), image_name, kernels, is_replacing):
+                self._storage.rename(source, destination)
         self._remove_other_runtimes()
 
     def remove(self, image_name: str) -> None:
@@ -174,9 +172,6 @@ class Deployment:
         if self._storage.size(image) is None:
             return None
         return kernels_module(self._storage.read(image, HEADER_BYTES))
-
-    def _suspect(self, replaced: str | None, added: str) -> None:
-        self._storage.write({join(self.staging, name + SUSPECT): b"" for name in (replaced, added) if name})
 
     def _all_images(self) -> list[str]:
         """The root's come last."""
