@@ -55,17 +55,21 @@ class ModelFile:
     """What its graph was translated from, if that is ONNX."""
     turned: tuple[int, ...] = ()
     """The places of the inputs that a pipeline fills with channels last, though the file has them first."""
+    trimming: str | None = None
+    """What a pipeline changed at the model's end, so that its outputs are not the file's."""
     digest: bytes | None = field(default=None, init=False)
     """Of the files and options that it was loaded from. A changed copy has none, and so is never cached."""
 
     @property
     def notes(self) -> list[str]:
         """What was chosen in loading it."""
+        changes = [self.trimming] if self.trimming else []
         if len(self.graph.signatures) < 2:
-            return []
+            return changes
         return [
             f"{self.network or self.path} has the signatures {listed(self.graph.signatures)}. "
-            f"This is {self.graph.signature!r}: {HOW_TO_CHOOSE} chooses another."
+            f"This is {self.graph.signature!r}: {HOW_TO_CHOOSE} chooses another.",
+            *changes,
         ]
 
     @property
@@ -151,7 +155,8 @@ def with_network(model: ModelFile, graph: Graph) -> ModelFile:
     pipeline = read_pipeline(model.path, read_text(model.path)) if model.network else None
     graph = replace(graph, state=model.graph.state)
     other = _assembled(model.path, pipeline, graph, model.io, model.labels or None)
-    return replace(model, graph=other.graph, labels=other.labels, stages=other.stages, turned=other.turned)
+    model = replace(model, graph=other.graph, labels=other.labels, stages=other.stages, turned=other.turned)
+    return replace(model, trimming=other.trimming)
 
 
 def _assembled(
@@ -161,6 +166,7 @@ def _assembled(
     io: Edges,
     labels: PathName | Sequence[str] | None,
 ) -> ModelFile:
+    graph, trimming = (pipeline and pipeline.trimmed(graph)) or (graph, None)
     turned = pipeline.turned_inputs(graph) if pipeline else ()
     graph = Turns(turned).removed(graph) if turned else graph
     if io == "int8":
@@ -172,7 +178,9 @@ def _assembled(
     stages = pipeline.stages(graph, bool(turned))
     names = _stages_names(pipeline.labels if labels is None else labels, graph, stages)
     stages = [stage.with_labels(names) for stage in stages]
-    return ModelFile(path, graph, names, io, pipeline.model, stages=tuple(stages), turned=turned)
+    return ModelFile(
+        path, graph, names, io, pipeline.model, stages=tuple(stages), turned=turned, trimming=trimming
+    )
 
 
 def _stages_names(

@@ -22,6 +22,10 @@ _TENSOR_LISTS = (
     "Convert the Keras model again with a batch size of 1, which fixes the lists' shapes, or with "
     "unroll=True in its recurrent layers. Leave out SELECT_TF_OPS."
 )
+_RANKS_BOXES = (
+    ' Or, if it ranks a detector\'s boxes, name the model in a pipeline with [boxes] and kind = "yolo", '
+    "which ranks them itself (docs/pipelines.md#boxes)."
+)
 _ACCELERATORS = {
     ETHOS_U: ("an Arm Ethos-U accelerator", "Vela"),
     "CUSTOM:edgetpu-custom-op": ("a Google Coral Edge TPU", "edgetpu_compiler"),
@@ -116,5 +120,5 @@ def wrong_types_fix(op: Operator) -> str:
     if any(type_name(tensor.dtype) == "variant" for tensor in op.present_inputs):
         return _TENSOR_LISTS
     if any(tensor.is_float for tensor in op.present_inputs + op.outputs):
-        return "Quantise this operator's tensors to int8."
+        return "Quantise this operator's tensors to int8." + _RANKS_BOXES * (op.kind == "TOPK_V2")
     return "Export the model again with one of these types."

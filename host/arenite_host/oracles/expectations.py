@@ -37,7 +37,8 @@ def oracle_runs(
 ) -> Iterator[OracleRun]:
     if oracle != REFERENCE:
         # The user's own bytes where possible, so that not even our reader stands between them and the oracle.
-        is_as_saved = model.io == "keep" and not (model.source or model.shapes or model.graph.signatures[1:])
+        is_changed = model.source or model.trimming or model.shapes or model.graph.signatures[1:]
+        is_as_saved = model.io == "keep" and not is_changed
         subject = model_bytes(model.network or model.path) if is_as_saved else model.graph
         yield from run_oracle(
             oracle, subject, list(samples), tensors, not samples.is_sequence, model.graph.state

@@ -23,6 +23,8 @@ _NEAR_STEPS = 2
 
 def saturation_warnings(model: ModelFile, outputs: Sequence[Array]) -> list[str]:
     """A sentence for each output that reaches a limit that is not natural. `outputs` are stacked samples."""
+    if model.trimming:  # Boxes are then cut off at the picture's edges on purpose.
+        return []
     limits, warnings = _limits(model.graph), []
     for index, (name, tensor) in enumerate(zip(model.graph.output_names, model.graph.outputs, strict=True)):
         if tensor not in limits or not outputs[index].size:

@@ -12,7 +12,7 @@ from arenite_host.graph.graph import Graph, Shape, StateRule, Tensor
 from arenite_host.graph.input_shapes import read_shapes
 from arenite_host.graph.turns import Turns
 from arenite_host.stages.section import Section
-from arenite_host.stages.stage import PipelineStage, Source
+from arenite_host.stages.stage import PipelineStage, Source, Trimmed
 from arenite_host.stages.wake_words import MANIFEST_SUFFIX, pipeline_in_manifest
 from arenite_host.toml_file import checked, known_keys, one_of, parse, path_in, quoted_text
 
@@ -53,6 +53,10 @@ class PipelineFile:
         if not sources or len(graph.inputs) != 1 or not Turns.of(graph).inputs:
             return ()
         return (0,) if sources[0].can_turn(graph.inputs[0].shape) else ()
+
+    def trimmed(self, graph: Graph) -> Trimmed | None:
+        """None unless its decoder replaces the model's last layers."""
+        return next((_class_of(name).trim(graph) for name in _DECODERS if name in self.sections), None)
 
     def source_alone(self, model_input: Tensor | None) -> tuple[Source, Tensor]:
         """With the input that stands in for the model's."""

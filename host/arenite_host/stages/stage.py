@@ -15,6 +15,14 @@ from arenite_host.stages.findings import Findings
 from arenite_host.stages.section import Section
 
 
+class Trimmed(NamedTuple):
+    """A model less the last layers that a stage replaces."""
+
+    graph: Graph
+    note: str
+    """Tells its user what was changed."""
+
+
 class PipelineStage(Stage):
     """A stage that a section of a pipeline file describes."""
 
@@ -25,6 +33,11 @@ class PipelineStage(Stage):
     @abstractmethod
     def read(cls, section: Section, graph: Graph, source: "Source | None") -> Self:
         """`source` is the stage that feeds the model, if that is another."""
+
+    @staticmethod
+    def trim(graph: Graph) -> Trimmed | None:
+        """None if it takes the model as it is."""
+        return None
 
     @property
     def label_counts(self) -> Sequence[int]:

@@ -84,6 +84,8 @@ def _float_model(path: str, model: api.ModelFile) -> api.ModelFile:
         loaded = api.load_model(path, shape=model.shapes)
     for line in loaded.notes:
         note(line)
+    if model.decoder and (trimmed := model.decoder.trim(loaded.graph)):
+        loaded = replace(loaded, graph=trimmed.graph, trimming=trimmed.note)
     original = float_original(model, loaded)
     if model.source and not original.source:
         return with_network(replace(model, io="keep", onnx=original.onnx), original.authors_graph)

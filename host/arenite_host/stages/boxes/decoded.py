@@ -17,7 +17,7 @@ from arenite_host.stages.boxes import reference, units
 from arenite_host.stages.boxes.anchored import cells_of, yolox
 from arenite_host.stages.boxes.fields import count_classes, count_points
 from arenite_host.stages.boxes.heads import Arguments, Head, shapes_of, undecided
-from arenite_host.stages.boxes.units import are_raw, certainties, span_of
+from arenite_host.stages.boxes.units import are_corners, are_raw, certainties, span_of
 from arenite_host.stages.boxes.values import values_of
 from arenite_host.stages.section import Section
 from arenite_host.wording import counted
@@ -117,7 +117,7 @@ def _output_of_boxes(section: Section, graph: Graph) -> tuple[int, int]:
 
 
 def _ranked_classes(graph: Graph) -> int:
-    """For a head that ends by picking its best boxes, as YOLOv10 does. 0 for any other."""
+    """For a head that ends by picking its best boxes, and that `without_ranking` left. 0 for any other."""
     scores = None
     for op in graph.operators:
         if op.kind == "TOPK_V2" and scores:
@@ -142,6 +142,8 @@ def _layout(section: Section, graph: Graph, output: Tensor, certain: Array) -> s
     """None where nothing shows it, but nothing suggests other than centres."""
     if "layout" in section:
         return section.choice("layout", ("centres", "corners", "offsets"))
+    if are_corners(graph, output):
+        return "corners"
     if output.shape[1] <= output.shape[2] or output.shape[1] != cells_of(*units.input_size(section, graph)):
         return None
     if are_raw(graph, output)[..., :4].all() and certain[4:].all():

@@ -17,13 +17,14 @@ from arenite_host.stages.boxes.anchored import read_anchored
 from arenite_host.stages.boxes.decoded import read_decoded
 from arenite_host.stages.boxes.heads import Head, read_fomo, read_ssd
 from arenite_host.stages.boxes.mediapipe import read_mediapipe
+from arenite_host.stages.boxes.ranking import without_ranking
 from arenite_host.stages.boxes.units import input_size
 from arenite_host.stages.boxes.values import fixed, require_readable
 from arenite_host.stages.camera.stage import Camera
 from arenite_host.stages.findings import Box, Findings, Point
 from arenite_host.stages.framing import Framing
 from arenite_host.stages.section import Section
-from arenite_host.stages.stage import Decoder, Source
+from arenite_host.stages.stage import Decoder, Source, Trimmed
 
 _MOST_BOXES = 1000
 _MOST_ROWS = 2**16
@@ -81,6 +82,10 @@ class Boxes(Decoder):
         overlap = round(section.number("overlap", 0.45, 0, 1) * 2**31)
         most = section.integer("most", 10, 1, _MOST_BOXES)
         return cls(head, tuple(graph.outputs), framing, threshold, overlap, most)
+
+    @staticmethod
+    def trim(graph: Graph) -> Trimmed | None:
+        return without_ranking(graph)
 
     @property
     def label_counts(self) -> Sequence[int]:

@@ -51,6 +51,20 @@ def are_raw(graph: Graph, tensor: Tensor) -> Array:
     return np.asarray(_followed(graph, tensor, ("CONV_2D",), through_factors=False) == 1)
 
 
+def are_corners(graph: Graph, tensor: Tensor) -> bool:
+    """Whether each box starts with two differences and two sums, as edges on each side of a point are.
+
+    A centre and a size that are made from edges have the sums first.
+    """
+    if tensor.rank != 3 or min(tensor.shape[1:]) < 4:
+        return False
+    by_fields = (2, 1, 0) if tensor.shape[1] > tensor.shape[2] else (1, 2, 0)
+    return all(
+        (_followed(graph, tensor, (kind,)).transpose(by_fields)[first : first + 2] > 0).all()
+        for kind, first in (("SUB", 0), ("ADD", 2))
+    )
+
+
 def _followed(graph: Graph, tensor: Tensor, kinds: Sequence[str], through_factors: bool = True) -> Array:
     """1 for each value that operators of these kinds wrote, times any constant factor since; else 0."""
     known: dict[Tensor, Array] = {}
