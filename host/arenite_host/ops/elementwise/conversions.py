@@ -44,8 +44,8 @@ def _lower_from_float(ctx: Lowering, x: Tensor, y: Tensor) -> None:
     if y.dtype.itemsize == 1 and y.size >= WORTH_A_TABLE and power in _ORDINARY_POWERS:
         steps = np.arange(1, 257)
         thresholds = least_keys((256,), lambda real: round_half_away(real / scale_of(y)) >= steps)
-        least, reciprocal = int(thresholds[0]), int(2**13 / fraction) - 1  # Too low, so the estimate is too.
-        arguments["by"] = convert.Estimate(least, int(thresholds[-1]) - least, reciprocal, 155 + power)
+        # Rounded down, so that the estimate is never too high.
+        arguments["by"] = convert.Estimate(int(2**15 / fraction), 153 + power - convert.TOP_SHIFT)
         arguments["thresholds"] = array_constant(thresholds - 1)
         ctx.pointwise(convert.quantise_by_thresholds, y, {"src": x}, 40, low=low, **arguments)
     else:

@@ -27,6 +27,8 @@ from arenite.kernels.softfloat.float32 import (
 
 _BEYOND_16_BITS = 0x48000000
 """The float 2**17."""
+TOP_SHIFT = 19
+"""A product that needs a smaller one, to be in sixteenths of a step, is 256 steps or more."""
 _ESTIMATE_BITS = 12
 _DOUBT = 12
 """In an estimate's last places. Below 2**16, rounding to a float moves it by up to 8, and it errs by 2."""
@@ -50,13 +52,10 @@ class Divisor(Record):
 
 
 class Estimate(Record):
-    """A float's top 16 bits, times `reciprocal`, shifted right by `shift` less its exponent."""
+    """The top 16 bits of a float's mantissa, times `reciprocal`, need TOP_SHIFT at `top_exponent`."""
 
-    least: int
-    span: int
-    """These two are of the magnitudes that are from 1 to 255 steps."""
     reciprocal: int
-    shift: int
+    top_exponent: int
 
 
 def requantise(
@@ -81,7 +80,7 @@ def quantise_by_thresholds(
     limit: int,
     overflow: int,
 ) -> None:
-    """To 8 bits. A short multiply gives the steps or one fewer, and a threshold tells which.
+    """To 8 bits. A short multiply gives sixteenths of a step, or one fewer, which settles all but a half.
 
     `thresholds[i]` is the greatest magnitude of i steps. One from `limit` up, which includes NaN,
     gives `overflow`.
@@ -89,17 +88,19 @@ def quantise_by_thresholds(
     end = dst + count
     while dst != end:
         bits = src[0]
-        magnitude, sign = bits & MAGNITUDE, bits >> 31
-        if is_below(magnitude - by.least, by.span):
-            product = (shift_right_unsigned(bits << 9, 17) + (1 << 15)) * by.reciprocal
-            steps = product >> by.shift - (magnitude >> 23)
-            steps += shift_right_unsigned(thresholds[steps] - magnitude, 31)
-            value = (steps ^ sign) - sign + zero_point
-        elif magnitude < by.least:
+        below_top, sign = by.top_exponent - shift_right_unsigned(bits << 1, 24), bits >> 31
+        if is_below(below_top, 32 - TOP_SHIFT):
+            product = shift_right_unsigned(bits << 9, 17) * by.reciprocal + (by.reciprocal << 15)
+            sixteenths = (shift_right_unsigned(product, TOP_SHIFT) >> below_top) + 9
+            steps = sixteenths >> 4
+            if sixteenths & 15 == 0:
+                steps -= bits & MAGNITUDE <= thresholds[min(steps, 256) - 1]
+            value = clamp((steps ^ sign) - sign + zero_point, low, low + 255)
+        elif below_top > 0:
             value = zero_point
         else:
-            value = overflow if magnitude >= limit else low + (255 & ~sign)
-        dst[0] = clamp(value, low, low + 255)
+            value = overflow if bits & MAGNITUDE >= limit else low + (255 & ~sign)
+        dst[0] = value
         src += 1
         dst += 1
 
