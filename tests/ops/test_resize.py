@@ -33,11 +33,22 @@ def bilinear_doubled(case):
     return resized(case, "RESIZE_BILINEAR", lambda length: 2 * length, ALIGNMENTS[::2])
 
 
+def bilinear_by_words(case):
+    """Whole words of channels, at places that are sixteenths of a pixel or coarser."""
+    height, width, depth = case.choice(1, 2, 3), case.choice(2, 3), case.choice(4, 12)
+    size = [height * case.choice(1, 2, 8), width * case.choice(2, 4, 8)]
+    inputs = [case.data([2, height, width, depth]), constant(size)]
+    return case.graph(
+        "RESIZE_BILINEAR", inputs, [2, *size, depth], half_pixel_centers=case.choice(False, True)
+    )
+
+
 @generated(
     (nearest, "int8 int16 float32", "uint8"),
     (nearest_by_whole_factors, "int8 int16", ""),
     (bilinear, "int8", "int16"),
     (bilinear_doubled, "int8", "int16 uint8"),
+    (bilinear_by_words, "int8", "uint8"),
 )
 def test_equals_the_oracle(make, dtype, oracle, seed, everywhere):
     assert_case_exact(make, dtype, oracle, seed, everywhere)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arenite.kernels.resize import FRACTION_BITS, resize_bilinear
+from arenite.kernels.resize import COARSE_BITS, FRACTION_BITS, resize_bilinear
 from arenite_host.graph.graph import Array, Operator, Shape, Tensor
 from arenite_host.graph.quantisation import round_half_away
 from arenite_host.ops.definition import Definition, Rule, Trait
@@ -70,7 +70,10 @@ def _lower_bilinear(op: Operator, ctx: Lowering) -> None:
     images = height * np.arange(batch)[:, None]
     rows = np.stack([(images + above).ravel() * row, (images + below).ravel() * row, np.tile(down, batch)], 1)
     row_table = array_constant(rows.astype(np.int32))
-    column_table = array_constant((np.stack(_neighbours(op, _WIDTH), 1) * (depth, depth, 1)).astype(np.int32))
+    columns = np.stack(_neighbours(op, _WIDTH), 1) * (depth, depth, 1)
+    column_table = array_constant(columns.astype(np.int32))
+    is_coarse = not (np.append(down, columns[:, 2]) % (_ONE >> COARSE_BITS)).any()
+    by_words = is_coarse and size == 1 and depth % WORD == 0
     src, dst = ctx.read(x), ctx.write(y)
     out_row = y.nbytes // len(rows)
 
@@ -90,6 +93,7 @@ def _lower_bilinear(op: Operator, ctx: Lowering) -> None:
             "width": y.shape[_WIDTH],
             "depth": depth,
             "kind": element_kind(x.dtype),
+            "by_words": int(by_words),
         }
         return [Call(resize_bilinear, arguments, len(part) * out_row // size * _WORK_EACH)]
 
