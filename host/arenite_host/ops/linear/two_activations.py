@@ -24,7 +24,10 @@ _FEWEST_LINES = 4
 """With fewer rows or columns, packing costs more than it saves."""
 _ROWS_A_PACKING = 16
 """Each call packs its columns again, which these many rows repay."""
+_COLUMNS = 4
 _MOST_UNROLLED = 8
+_MOST_HELD = 6
+"""Vectors of a row, which leaves two registers for a column's."""
 _SPILLS = 1.3
 _PACKING_A_VALUE = Operations(loads=1, stores=1, alu=3, stalls=1)
 
@@ -36,11 +39,10 @@ def _tile_for(cpu: Cpu, depth: int) -> kernel.Tile:
     )
     groups = -(-depth // kernel.GROUP[packing])
     group_bytes = kernel.GROUP[packing] * kernel.VALUE_BYTES[packing]
-    whole_words = (
-        each for each in range(1, _MOST_UNROLLED + 1) if round_up(groups, each) * group_bytes % WORD == 0
-    )
+    most = _MOST_HELD if packing == kernel.VECTORS else _MOST_UNROLLED
+    whole_words = (each for each in range(1, most + 1) if round_up(groups, each) * group_bytes % WORD == 0)
     unroll = min(whole_words, key=lambda each: -(-groups // each) * (2 * each + 1))
-    return kernel.Tile(packing, 1 if packing == kernel.VECTORS else 4, unroll, int(groups > unroll))
+    return kernel.Tile(packing, _COLUMNS, unroll, int(groups > unroll))
 
 
 def _rounding(op: Operator, depth: int, cpu: Cpu) -> Rounding:
@@ -73,7 +75,7 @@ class _Product:
         a_group = {
             kernel.PAIRS: Operations(loads=1, next_loads=2, multiplies=2, alu=6),
             kernel.DUAL: Operations(loads=1, next_loads=4, multiplies=4),
-            kernel.VECTORS: Operations(loads=2, multiplies=1, stalls=1),
+            kernel.VECTORS: Operations(loads=5, multiplies=4, stalls=4),
         }[tile.packing]
         an_output = self._rounding.operations + Operations(loads=1, stores=1, alu=4)
         a_tile = a_group * groups + loop(2) * (groups // tile.unroll + 2) + an_output * tile.columns

@@ -4,6 +4,7 @@ It packs some columns of the right one, and then takes each row of the left past
 of the inner loop: each row and each column has a term, made from its sum, that allows for them.
 """
 
+from arenite.kernels.eights import next_vector
 from arenite.kernels.intrinsics import pie, smlad
 from arenite.kernels.lang import (
     Int8Ptr,
@@ -110,27 +111,40 @@ def _sum_duals(row: Int32Ptr, columns: Int32Ptr, end: Int32Ptr, sums: list[int],
     return sums
 
 
-def _sum_vectors(row: VectorPtr, column: VectorPtr, end: VectorPtr, tile: Tile) -> list[int]:
-    total = pie.zero_dot_sum()
+def _to_next_vector(column: int, step: int, tile: Tile) -> int:
+    """Down a column, then back to the top of the next, and from the last on to the next turn."""
+    if step < tile.unroll - 1:
+        return tile.columns
+    return 1 - step * tile.columns if column < tile.columns - 1 else 1
+
+
+def _sum_vectors(
+    row: VectorPtr, columns: VectorPtr, end: VectorPtr, sums: list[int], tile: Tile
+) -> list[int]:
+    """There is one accumulator, so each turn holds some of the row, and takes the columns past it singly."""
+    coming = [row]
     while True:
-        for _ in unrolled(tile.unroll):
-            values, row = pie.load_vector(row, pie.BYTES)
-            others, column = pie.load_vector(column, pie.BYTES)
-            total = pie.add_dot_product(total, values, others)
-        if not tile.loops or column == end:
+        held = [next_vector(coming) for _ in unrolled(tile.unroll)]
+        for i in unrolled(tile.columns):
+            total = pie.zero_dot_sum()
+            for step in unrolled(tile.unroll):
+                others, columns = pie.load_vector(columns, pie.BYTES * _to_next_vector(i, step, tile))
+                total = pie.add_dot_product(total, held[step], others)
+            sums[i] += pie.get_dot_sum(total)
+        if not tile.loops or columns == end:
             break
-    return [pie.get_dot_sum(total)]
+    return sums
 
 
 def _sums(row: Int32Ptr, columns: Int32Ptr, end: Int32Ptr, terms: Int32Ptr, tile: Tile) -> list[int]:
     """With the columns' terms."""
-    if tile.packing == DUAL:
-        return _sum_duals(row, columns, end, [terms[i] for i in unrolled(tile.columns)], tile)
     if tile.packing == PAIRS:
         sums = _sum_pairs(UInt16Ptr(row), columns, end, tile)
-    else:
-        sums = _sum_vectors(VectorPtr(row), VectorPtr(columns), VectorPtr(end), tile)
-    return [sums[i] + terms[i] for i in unrolled(tile.columns)]
+        return [sums[i] + terms[i] for i in unrolled(tile.columns)]
+    sums = [terms[i] for i in unrolled(tile.columns)]
+    if tile.packing == DUAL:
+        return _sum_duals(row, columns, end, sums, tile)
+    return _sum_vectors(VectorPtr(row), VectorPtr(columns), VectorPtr(end), sums, tile)
 
 
 def multiply_activations(
@@ -172,7 +186,7 @@ def multiply_activations(
         while columns != terms:
             sums = _sums(scratch, columns, columns + tile_words, term, tile)
             columns += tile_words
-            if tile.columns > 1 and columns == terms:
+            if columns == terms:
                 out = dst + (right.count - tile.columns)
             for i in unrolled(tile.columns):
                 out[i] = requantised(sums[i] - row_term, constants, rounding)
