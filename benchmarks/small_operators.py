@@ -22,6 +22,10 @@ def _weights(shape: tuple[int, ...], scale: float, dtype: DTypeLike = np.int8) -
     return made
 
 
+def _integers(*values: int) -> Tensor:
+    return Tensor("t", np.dtype(np.int32), (len(values),), data=np.array(values, np.int32))
+
+
 def _state(shape: tuple[int, ...], scale: float, dtype: DTypeLike) -> Tensor:
     made = _tensor(shape, scale, dtype)
     made.is_variable = True
@@ -80,7 +84,7 @@ def small_operators() -> Table:
     return rows
 
 
-def _newer_layers() -> Iterator[tuple[str, Graph]]:
+def newer_layers() -> Iterator[tuple[str, Graph]]:
     def activation(*shape: int, scale: float = 0.03) -> Tensor:
         return _tensor(shape, scale, zero_point=-5)
 
@@ -109,13 +113,26 @@ def _newer_layers() -> Iterator[tuple[str, Graph]]:
         "QUANTIZE from float",
         _alone("QUANTIZE", [Tensor("x", np.dtype(np.float32), (4096,))], activation(4096)),
     )
+    x, y = activation(4, 49, 49, scale=0.06), _tensor((4, 49, 49), 1 / 256, zero_point=-128)
+    yield "SOFTMAX along 49", _alone("SOFTMAX", [x], y, beta=1.0)
+    x, y = activation(1, 12, 12, 32), activation(1, 12, 12, 32, scale=0.02)
+    yield "HARD_SWISH, a table", _alone("HARD_SWISH", [x], y)
+    for size in (16, 20):
+        operands = [activation(1, 8, 8, 16), _integers(size, size)]
+        y = activation(1, size, size, 16)
+        yield (
+            f"RESIZE_BILINEAR from 8x8 to {size}x{size}",
+            _alone("RESIZE_BILINEAR", operands, y, align_corners=False, half_pixel_centers=True),
+        )
+    operands = [activation(1, 49, 64), _integers(2)]
+    yield "MEAN along 64", _alone("MEAN", operands, activation(1, 49, 1, scale=0.004), keep_dims=True)
 
 
 def newer_operators() -> Table:
     """Modelled cycles for each MAC, or else each output, of layers in transformers and newer networks."""
     targets = "armv6m", "armv7em", "esp32s3"
     rows: Table = [("layer", *targets)]
-    for title, graph in _newer_layers():
+    for title, graph in newer_layers():
         models = [planned(graph, TARGETS[each]) for each in targets]
         laps = (Stopwatch(each).time(random_inputs(graph)) for each in models)
         rows.append(

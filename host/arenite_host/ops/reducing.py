@@ -169,7 +169,8 @@ def _plan_sum(op: Operator, length: int, inner: int) -> _Plan:
     }
     if x.dtype.itemsize == 1 and inner % 4 == 0:
         return _Plan(kernels.sum_rescaled_by_words, arguments, lanes=4)
-    return _Plan(kernels.sum_rescaled, arguments)
+    in_blocks = inner == 1 and length >= 2 * kernels.SUM_BLOCK
+    return _Plan(kernels.sum_rescaled, arguments | {"in_blocks": int(in_blocks)})
 
 
 def _product_multiplier(op: Operator, length: int) -> tuple[int, int]:

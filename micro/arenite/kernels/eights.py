@@ -67,6 +67,16 @@ def load_halves(at: UInt8Ptr, step: int) -> Vector:
     return widened(load_bytes(at)) if step else repeated_byte(at[0])
 
 
+def widen_column(to: VectorPtr, at: UInt8Ptr, count: int, pitch: int) -> None:
+    """Stores `load_halves` of places `pitch` apart. Each goes over the last, so none is cleared."""
+    halves, zero = pie.zero_vector(), pie.zero_vector()
+    for _ in range(count):
+        bytes_ = pie.with_lower_words(halves, Int32Ptr(at)[0], Int32Ptr(at)[1])
+        halves = pie.zip_bytes(bytes_, pie.bytes_below(bytes_, zero))[0]
+        to = pie.store_vector(halves, to)
+        at += pitch
+
+
 def store_clamped(to: Pointer, halves: Vector, scaling: Scaling) -> None:
     high = shared(scaling.start, HIGH)
     floored = pie.larger_halves(halves, scaling.low)

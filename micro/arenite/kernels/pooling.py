@@ -183,11 +183,11 @@ def pool(
 
 
 def _greatest(words: Int32Ptr, count: int, step: int, kind: int, top_bits: int) -> int:
-    result, end = words[0], words + (count - 1) * step
-    while words != end:
-        words += step
-        word = words[0]
+    result, offset = words[0], (count - 1) * step
+    while offset:
+        word = words[offset]
         result ^= (result ^ word) & _not_below(word, result, kind, top_bits)
+        offset -= step
     return result
 
 

@@ -21,6 +21,7 @@ from arenite.kernels.operands import Output, stored
 from arenite.kernels.softfloat import float32
 
 SUM, PRODUCT, MAXIMUM, MINIMUM = 0, 1, 2, 3
+SUM_BLOCK = 4
 _LANES = 0x00FF00FF
 _ROWS_A_LANE_HOLDS = 256
 
@@ -120,7 +121,9 @@ def sum_rescaled(
     bias: int,
     output: Output,
     kind: Static,
+    in_blocks: Static,
 ) -> None:
+    """`in_blocks` is for neighbours, where `inner` is 1."""
     block = typed(src, kind)
     out = typed(dst, kind)
     for _block in range(outer):
@@ -128,11 +131,15 @@ def sum_rescaled(
             value = block + i
             end = value + length * inner
             total = bias
-            while True:
+            if in_blocks:
+                blocks_end = value + (length & -SUM_BLOCK)
+                while value != blocks_end:
+                    for each in [value[k] for k in unrolled(SUM_BLOCK)]:
+                        total += each
+                    value += SUM_BLOCK
+            while value != end:
                 total += value[0]
                 value += inner
-                if value == end:
-                    break
             out[i] = stored(total, output)
         block += length * inner
         out += inner

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.support.backends import assert_exact
+from tests.support.backends import ALL, assert_exact
 from tests.support.cases import assert_case_exact, assert_raises_as_it_runs, generated
 from tests.support.layers import assert_refused
 from tests.support.models import constant, single, tensor
@@ -107,6 +107,12 @@ def test_equals_the_oracle(make, dtype, oracle, seed, everywhere):
 def test_long_means_do_not_overflow_a_lane(shape):
     x, y = tensor(shape, "int8", 0.5, -3), tensor((shape[0], shape[2]), "int8", 0.6, 2)
     assert_exact(single("MEAN", [x, constant([1])], y))
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("int8", 8), ("int8", 67), ("int16", 13)])
+def test_a_mean_along_the_last_axis_goes_in_blocks(dtype, length):
+    x, y = tensor((5, length), dtype, 0.5), tensor((5,), dtype, 0.2)
+    assert_exact(single("MEAN", [x, constant([1])], y), cores=ALL if length == 67 else None)
 
 
 @pytest.mark.parametrize(

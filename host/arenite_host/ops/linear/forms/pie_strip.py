@@ -62,7 +62,11 @@ class PieStrip(Strips):
     def operations(self, rows: int, channels: int) -> Operations:
         window = self.layer.window
         moving = Operations(loads=1, stores=1) * window.height
-        line = Operations(loads=2, stores=1, alu=8) * self.columns + moving + loop(12)
+        line = (
+            Operations(loads=2, stores=1, alu=5 if window.in_channels > 1 else 8) * self.columns
+            + moving
+            + loop(12)
+        )
         row = self._pixel * window.out_width + moving + loop(18)
         group = row * rows + line * (window.height + (rows - 1) * self._fresh_lines) + moving + loop(12)
         padding = Operations(stores=window.height * self.columns) + loop(8) * 4

@@ -55,13 +55,14 @@ def _pad(to: VectorPtr, count: int, maps: Maps) -> None:
 
 
 def _fill(to: VectorPtr, src: UInt8Ptr, y: int, maps: Maps, channel_step: int) -> None:
-    if is_below(y, maps.in_rows):
-        pixel = src + y * maps.row_bytes
-        for _ in range(maps.in_columns):
-            to = pie.store_vector(eights.load_halves(pixel, channel_step), to)
-            pixel += maps.pixel_bytes if channel_step else 1
-    else:
+    if not is_below(y, maps.in_rows):
         _pad(to, maps.in_columns, maps)
+    elif channel_step:
+        eights.widen_column(to, src + y * maps.row_bytes, maps.in_columns, maps.pixel_bytes)
+    else:
+        row = src + y * maps.row_bytes
+        for i in range(maps.in_columns):
+            to = pie.store_vector(eights.repeated_byte(row[i]), to)
 
 
 def _sums(
