@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from arenite_host.boards.emulated import Emulator
+from arenite_host.chips import TARGETS
+from arenite_host.codegen import backend
 from arenite_host.oracles import outside
 from benchmarks.corpus import CORPUS, DOWNLOADS
 from tests.support.bridge import Bridge
@@ -46,6 +48,18 @@ def _seed_the_modules_generator(request):
     """Otherwise a test's numbers would depend on which others its worker had run."""
     if generator := getattr(request.module, "RNG", None):
         generator.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
+@pytest.fixture
+def plain_intrinsics(monkeypatch):
+    """Xtensa kernels get the plain definitions of all that an S2 has no instruction for."""
+    xtensa, common, asked = backend.backend_of(TARGETS["esp32s2"]), TARGETS["esp32s2"].cpu.intrinsics, []
+    monkeypatch.setattr(xtensa, "intrinsics", lambda target: asked.append(target) or common)
+    monkeypatch.setattr(backend, "_kernel_code", backend._kernel_code.__wrapped__)
+    backend.build_module.cache_clear()
+    yield
+    backend.build_module.cache_clear()
+    assert asked
 
 
 @pytest.fixture

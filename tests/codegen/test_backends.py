@@ -32,7 +32,8 @@ def every_operation():
 
 @pytest.mark.parametrize("target", [HOST, *TARGETS.values()], ids=lambda target: target.name)
 def test_each_back_end_has_every_operation(target):
-    module = backend_of(target).build(statements.dispatcher(), [every_operation()], target)
+    backend = backend_of(target)
+    module = backend.link(statements.dispatcher(), [backend.compile(every_operation(), target)], target)
     assert module.loaded_bytes > 4 * len(ir.Op)
 
 
@@ -82,4 +83,4 @@ def varies(words: Int32Ptr) -> None:
 )
 def test_a_register_or_an_intrinsic_that_is_misused_is_refused(kernel, complaint):
     with pytest.raises(KernelError, match=complaint):
-        statements.translate(Specialisation(kernel, (("words", Source.ARENA),)), "k", frozenset({"both_of"}))
+        statements.translate(Specialisation(kernel, (("words", Source.ARENA),)), frozenset({"both_of"}))

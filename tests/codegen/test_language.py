@@ -281,7 +281,7 @@ def calls_an_early_return(n: int) -> int:
 )
 def test_what_is_outside_the_language_is_refused_with_its_line(kernel, source, line, complaint):
     with pytest.raises(KernelError) as refusal:
-        translate(Specialisation(kernel, (("n", Source.WORD),)), "k", frozenset())
+        translate(Specialisation(kernel, (("n", Source.WORD),)), frozenset())
     assert str(refusal.value).startswith(f"{__file__}:{source.__code__.co_firstlineno + line}: ")
     assert complaint in str(refusal.value)
 

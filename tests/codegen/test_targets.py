@@ -38,7 +38,7 @@ def mnemonics(graph, target):
             for each in capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64).disasm_lite(code, 0)
         }
     # Thumb code has constants among it, so it is read from the assembly and not from the bytes.
-    functions = [translate(each, f"k{i}", target.cpu.intrinsics) for i, each in enumerate(planned.kernels)]
+    functions = [writer.kernel_text(translate(each, target.cpu.intrinsics)) for each in planned.kernels]
     machine = machine_code.target_machine(target)
     lines = machine.emit_assembly(
         machine_code.optimised_module(writer.module_text(dispatcher(), functions, 32), machine)

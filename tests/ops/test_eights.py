@@ -6,7 +6,6 @@ import pytest
 from arenite.kernels.elementwise.pie_pairs import add_eights, multiply_eights
 from arenite.kernels.pie_pooling import pool_eights
 from arenite_host.chips import TARGETS
-from arenite_host.codegen.frontend import statements
 from tests.support.backends import assert_exact
 from tests.support.elementwise import binary_case, kernels_of
 from tests.support.layers import Draw, pool, seeds
@@ -80,8 +79,6 @@ def test_averages_that_are_a_half_or_just_short_of_one(size, is_taken):
     assert_exact(graph, [[values]], cores=["esp32s3"])
 
 
-def test_the_plain_definitions_of_the_intrinsics(monkeypatch):
-    translate, common = statements.translate, TARGETS["esp32s2"].cpu.intrinsics
-    monkeypatch.setattr(statements, "translate", lambda kernel, name, _: translate(kernel, name, common))
+def test_the_plain_definitions_of_the_intrinsics(plain_intrinsics):
     for graph in (case_in_eights("MUL", 0, SHAPES[0]).graph, pool(Draw(0), "MAX_POOL_2D", 8)):
         assert_exact(graph, cores=["esp32s3"])

@@ -7,12 +7,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
+from typing import Any, Generic, TypeVar
 
 from arenite_host.chips import Target
 from arenite_host.codegen import ir
 from arenite_host.codegen.frontend.statements import dispatcher, translate
 from arenite_host.codegen.specialise import Specialisation
 from arenite_host.errors import UsageError
+
+Code = TypeVar("Code")
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,16 @@ class KernelModule:
         return "ark_" + hashlib.sha256(self.content).hexdigest()[:12]
 
 
-class Backend(ABC):
+class Backend(ABC, Generic[Code]):
     is_interpreted = False
     """Its code is bytecode, which allocates, and has no addresses: it reaches nothing but the arena."""
 
     @abstractmethod
-    def build(self, dispatcher: ir.Function, kernels: Sequence[ir.Function], target: Target) -> KernelModule:
+    def compile(self, kernel: ir.Function, target: Target) -> Code:
+        """One kernel, as far as it can be taken alone. Modules share it, so `link` must not change it."""
+
+    @abstractmethod
+    def link(self, dispatcher: ir.Function, kernels: Sequence[Code], target: Target) -> KernelModule:
         """The module's `run` is the dispatcher, and takes two small ints: addresses divided by 4."""
 
     def load(self, name: str, content: bytes, target: Target) -> ModuleType:
@@ -51,14 +58,23 @@ class Backend(ABC):
         return target.cpu.intrinsics
 
 
-def backend_of(target: Target) -> Backend:
-    backend: Backend = importlib.import_module(f"arenite_host.codegen.backends.{target.backend}").BACKEND
+def kernel_names(count: int) -> list[str]:
+    """They are short, since in some modules each costs RAM."""
+    return [f"k{i}" for i in range(count)]
+
+
+def backend_of(target: Target) -> Backend[Any]:
+    module = importlib.import_module(f"arenite_host.codegen.backends.{target.backend}")
+    backend: Backend[Any] = module.BACKEND
     return backend
+
+
+@functools.lru_cache(maxsize=256)
+def _kernel_code(kernel: Specialisation, target: Target) -> Any:
+    backend = backend_of(target)
+    return backend.compile(translate(kernel, backend.intrinsics(target)), target)
 
 
 @functools.lru_cache(maxsize=32)
 def build_module(kernels: tuple[Specialisation, ...], target: Target) -> KernelModule:
-    backend = backend_of(target)
-    # The names are short, since in some modules each costs RAM.
-    functions = [translate(each, f"k{i}", backend.intrinsics(target)) for i, each in enumerate(kernels)]
-    return backend.build(dispatcher(), functions, target)
+    return backend_of(target).link(dispatcher(), [_kernel_code(each, target) for each in kernels], target)

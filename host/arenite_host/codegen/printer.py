@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from arenite_host.codegen import ir
+from arenite_host.codegen.backend import kernel_names
 from arenite_host.codegen.ir import Op
 
 
@@ -150,8 +151,13 @@ class Printer(ABC):
         return [f"    {line}" for line in list(self.lines(block)) or ["pass"]]
 
     def source(self) -> str:
+        """The function's definition, from just after its name."""
         return "\n".join([*self.head(), *self.indented(self.function.body), ""])
 
 
-def kernel_table(kernels: Sequence[ir.Function]) -> str:
-    return f"KERNELS = ({''.join(kernel.name + ', ' for kernel in kernels)})\n"
+def module_source(prelude: str, keyword: str, dispatcher: str, kernels: Sequence[str]) -> str:
+    """Names the functions, each of which starts with `keyword`, and lists the kernels for the dispatcher."""
+    names = kernel_names(len(kernels))
+    functions = zip(("run", *names), (dispatcher, *kernels), strict=True)
+    table = f"KERNELS = ({''.join(name + ', ' for name in names)})\n"
+    return "\n".join([prelude, *(f"{keyword} {name}{source}" for name, source in functions), table])

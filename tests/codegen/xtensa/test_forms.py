@@ -5,7 +5,6 @@ import pytest
 
 from arenite_host.boards.connect import open_board
 from arenite_host.chips import TARGETS
-from arenite_host.codegen.frontend import statements
 from arenite_host.ops.linear.forms.mac16_dot import Mac16Dot
 from arenite_host.ops.linear.forms.mac16_plane import Mac16Plane
 from arenite_host.ops.linear.forms.pie_dot import PieDot
@@ -155,9 +154,7 @@ def test_a_plane_of_halves_is_used_while_a_word_holds_its_sums(check, bias):
         (PieStrip, depthwise(Draw(0), 16, 1, size=(2, 2), taps=(1, 2), **SAME)),
     ],
 )
-def test_the_plain_definitions_of_the_intrinsics(check, monkeypatch, kind, graph):
-    translate, common = statements.translate, TARGETS["esp32s2"].cpu.intrinsics
-    monkeypatch.setattr(statements, "translate", lambda kernel, name, _: translate(kernel, name, common))
+def test_the_plain_definitions_of_the_intrinsics(check, plain_intrinsics, kind, graph):
     assert check(graph, kind)
 
 

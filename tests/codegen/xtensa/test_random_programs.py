@@ -8,7 +8,7 @@ import pytest
 from arenite.kernels.lang import Int8Ptr, Int16Ptr, Int32Ptr, UInt8Ptr, UInt16Ptr
 from arenite_host.chips import TARGETS
 from arenite_host.codegen import ir
-from arenite_host.codegen.backends.xtensa.passes import machine_code
+from arenite_host.codegen.backends.xtensa.passes import kernel_code, machine_code
 from arenite_host.codegen.frontend import statements
 from arenite_host.codegen.ir import Op
 from arenite_host.timing.xtensa_core import Simulator
@@ -168,7 +168,7 @@ def interpret(function, memory):
 
 
 def assert_means_the_same(function, target, seed):
-    code = machine_code(statements.dispatcher(), [function], target)
+    code = machine_code(statements.dispatcher(), [kernel_code(function, target)], target)
     draw = random.Random(seed)
     machine = Simulator(target, code, struct.pack("<HHI", 1, 4, 0), ARENA_BYTES)
     machine.watch(lambda *_: True)

@@ -8,7 +8,7 @@ from arenite_host.codegen import ir
 from arenite_host.codegen.backend import Backend, KernelModule
 from arenite_host.codegen.ir import Op
 from arenite_host.codegen.mpy_cross import cross_compile
-from arenite_host.codegen.printer import Printer, kernel_table
+from arenite_host.codegen.printer import Printer, module_source
 
 _MODULE_BYTES, _FUNCTION_BYTES = 800, 64
 
@@ -27,7 +27,7 @@ def flip_signs(values, count):
 class _Portable(Printer):
     def head(self) -> list[str]:
         return [
-            f"def {self.function.name}(m, record):",
+            "(m, record):",
             f"    {self.text(self.function.record)} = 4 * record",
             f"    {self.text(self.function.arena)} = 0",
         ]
@@ -65,12 +65,14 @@ class _Portable(Printer):
         return f"((({value}) + 0x80000000 & 0xFFFFFFFF) - 0x80000000)"
 
 
-class _Backend(Backend):
+class _Backend(Backend[str]):
     is_interpreted = True
 
-    def build(self, dispatcher: ir.Function, kernels: Sequence[ir.Function], target: Target) -> KernelModule:
-        functions = (_Portable(each).source() for each in (dispatcher, *kernels))
-        source = "\n".join([_PRELUDE, *functions, kernel_table(kernels)])
+    def compile(self, kernel: ir.Function, target: Target) -> str:
+        return _Portable(kernel).source()
+
+    def link(self, dispatcher: ir.Function, kernels: Sequence[str], target: Target) -> KernelModule:
+        source = module_source(_PRELUDE, "def", self.compile(dispatcher, target), kernels)
         bytecode = cross_compile(source, "kernels")  # A board compiles the source as it imports it.
         return KernelModule(
             source.encode(), ".py", len(bytecode) + _MODULE_BYTES + _FUNCTION_BYTES * len(kernels)

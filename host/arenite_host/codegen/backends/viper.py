@@ -7,7 +7,7 @@ from arenite_host.codegen import ir
 from arenite_host.codegen.backend import Backend, KernelModule
 from arenite_host.codegen.ir import Op
 from arenite_host.codegen.mpy_cross import BUFFER_FUNCTIONS, cross_compile
-from arenite_host.codegen.printer import Printer, kernel_table
+from arenite_host.codegen.printer import Printer, module_source
 
 _FUNCTION_BYTES = 64
 
@@ -17,8 +17,7 @@ class Viper(Printer):
         arena, record = self.text(self.function.arena), self.text(self.function.record)
         # The parameters are the first locals, so they are named for the two busiest slots.
         return [
-            "@micropython.viper",
-            f"def {self.function.name}(v0: int, v1: int) -> int:",
+            "(v0: int, v1: int) -> int:",
             "    v2 = 0",
             "    first = v0 << 2",
             f"    {record} = v1 << 2",
@@ -57,10 +56,13 @@ class Viper(Printer):
         return super().operation(op, a, b)
 
 
-class _Backend(Backend):
-    def build(self, dispatcher: ir.Function, kernels: Sequence[ir.Function], target: Target) -> KernelModule:
-        functions = (Viper(each).source() for each in (dispatcher, *kernels))
-        source = "\n".join([BUFFER_FUNCTIONS, *functions, kernel_table(kernels)])
+class _Backend(Backend[str]):
+    def compile(self, kernel: ir.Function, target: Target) -> str:
+        return Viper(kernel).source()
+
+    def link(self, dispatcher: ir.Function, kernels: Sequence[str], target: Target) -> KernelModule:
+        run = self.compile(dispatcher, target)
+        source = module_source(BUFFER_FUNCTIONS, "@micropython.viper\ndef", run, kernels)
         module = cross_compile(source, "kernels", target.instruction_set.march)
         return KernelModule(module, ".mpy", len(module) + _FUNCTION_BYTES * len(kernels))
 

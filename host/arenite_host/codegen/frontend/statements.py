@@ -200,10 +200,10 @@ class _Body(Expressions):
         return reaches_end
 
 
-def _start(kernel: Kernel, name: str) -> tuple[ir.Function, Scope, Emitter]:
+def _start(kernel: Kernel) -> tuple[ir.Function, Scope, Emitter]:
     emitter = Emitter()
     arena, record = (ir.Variable(each, ir.Scalar.ADDRESS) for each in ("arena", "record"))
-    return ir.Function(name, arena, record, emitter.block), Scope(kernel, emitter), emitter
+    return ir.Function(kernel.__name__, arena, record, emitter.block), Scope(kernel, emitter), emitter
 
 
 def _finish(function: ir.Function, scope: Scope, emitter: Emitter, native: frozenset[str]) -> ir.Function:
@@ -221,15 +221,15 @@ def _finish(function: ir.Function, scope: Scope, emitter: Emitter, native: froze
 
 def dispatcher() -> ir.Function:
     """The one kernel whose parameters are the arena and the record themselves."""
-    function, scope, emitter = _start(dispatch.run, "run")
+    function, scope, emitter = _start(dispatch.run)
     scope.assign("arena", Address(UInt8Ptr, function.arena))
     scope.assign("record", Address(Int32Ptr, function.record))
     return _finish(function, scope, emitter, frozenset())
 
 
-def translate(specialisation: Specialisation, name: str, native: frozenset[str]) -> ir.Function:
+def translate(specialisation: Specialisation, native: frozenset[str]) -> ir.Function:
     """`native` names the intrinsics to leave to the back end; the others are inlined."""
-    function, scope, emitter = _start(specialisation.kernel, name)
+    function, scope, emitter = _start(specialisation.kernel)
     slots = {parameter: 1 + slot for slot, parameter in enumerate(specialisation.recorded)}
     sources = dict(specialisation.parameters)
 

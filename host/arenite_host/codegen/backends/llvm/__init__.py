@@ -9,8 +9,13 @@ from arenite_host.codegen.backend import Backend, KernelModule
 from arenite_host.codegen.mpy_cross import native_module
 
 
-class _Llvm(Backend):
-    def build(self, dispatcher: ir.Function, kernels: Sequence[ir.Function], target: Target) -> KernelModule:
+class _Llvm(Backend[str]):
+    def compile(self, kernel: ir.Function, target: Target) -> str:
+        from arenite_host.codegen.backends.llvm.writer import kernel_text
+
+        return kernel_text(kernel)
+
+    def link(self, dispatcher: ir.Function, kernels: Sequence[str], target: Target) -> KernelModule:
         from arenite_host.codegen.backends.llvm import machine_code, writer
 
         text = writer.module_text(dispatcher, kernels, target.instruction_set.pointer_bits)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from arenite.kernels.intrinsics.vectors import Lanes
 from arenite_host.chips.description import InstructionSet
 from arenite_host.codegen import ir
+from arenite_host.codegen.backend import kernel_names
 from arenite_host.codegen.backends.llvm import helium, instructions
 from arenite_host.codegen.backends.llvm.instructions import OPERATIONS, PREDICATES
 from arenite_host.codegen.ir import Op
@@ -54,7 +55,7 @@ def _numbered(template: str) -> str:
 class _Writer:
     """Variables are slots in memory, which LLVM's first pass turns into registers."""
 
-    def __init__(self, kernels: Sequence[ir.Function]) -> None:
+    def __init__(self, kernels: Sequence[str] = ()) -> None:
         self._kernels = kernels
         self._numbers = itertools.count()
         self._blocks: dict[str, list[str]] = {}
@@ -86,15 +87,16 @@ class _Writer:
         weights = f', !prof !{{!"branch_weights", i32 {odds[0]}, i32 {odds[1]}}}' if odds else ""
         self._end(f"br i1 {self._test(condition)}, label %{yes}, label %{no}{weights}")
 
-    def _head(self, name: str) -> tuple[str, list[str]]:
-        """Its first line, and the addresses of the arena and the record."""
-        return f"define internal i32 @{name}(ptr %arena, ptr %record)", ["%arena", "%record"]
+    def _head(self) -> tuple[str, list[str]]:
+        """Its parameters, and the addresses of the arena and the record."""
+        return "(ptr %arena, ptr %record)", ["%arena", "%record"]
 
     def _return(self, status: str) -> None:
         self._end(f"ret i32 {status}")
 
     def text(self, function: ir.Function) -> str:
-        head, arguments = self._head(function.name)
+        """The function's definition, from just after its name."""
+        head, arguments = self._head()
         for variable, argument in zip((function.arena, function.record), arguments, strict=True):
             self._assign(variable, argument)
         self._statements(function.body)
@@ -145,7 +147,7 @@ class _Writer:
         self._blocks[unknown].append("unreachable")
         for kernel, block in zip(self._kernels, calls, strict=True):
             self._start(block)
-            self._assign(status, self._emit("%r = call i32 @{0}(ptr {1}, ptr {2})", kernel.name, *addresses))
+            self._assign(status, self._emit("%r = call i32 @{0}(ptr {1}, ptr {2})", kernel, *addresses))
             self._end(f"br label %{returned}")
         self._start(returned)
         return self._value(status)
@@ -200,17 +202,17 @@ class _Writer:
 class _CalledByMicroPython(_Writer):
     """The arguments come in an array, and they and the result are small ints."""
 
-    def __init__(self, kernels: Sequence[ir.Function], pointer_bits: int) -> None:
+    def __init__(self, kernels: Sequence[str], pointer_bits: int) -> None:
         super().__init__(kernels)
         self._size = f"i{pointer_bits}"
 
-    def _head(self, name: str) -> tuple[str, list[str]]:
+    def _head(self) -> tuple[str, list[str]]:
         size = self._size
         address = (
             "%a = getelementptr {0}, ptr %arguments, i32 {1}; %b = load {0}, ptr %a;"
             "%c = lshr {0} %b, 1; %d = shl {0} %c, 2; %r = inttoptr {0} %d to ptr"
         )
-        head = f"define {size} @{name}({size} %self, {size} %count, {size} %keywords, ptr %arguments)"
+        head = f"({size} %self, {size} %count, {size} %keywords, ptr %arguments)"
         return head, [self._emit(address, size, position) for position in range(2)]
 
     def _return(self, status: str) -> None:
@@ -220,7 +222,13 @@ class _CalledByMicroPython(_Writer):
         )
 
 
-def module_text(dispatcher: ir.Function, kernels: Sequence[ir.Function], pointer_bits: int) -> str:
+def kernel_text(kernel: ir.Function) -> str:
+    return _Writer().text(kernel)
+
+
+def module_text(dispatcher: ir.Function, kernels: Sequence[str], pointer_bits: int) -> str:
     """The dispatcher is first, so that it is where the machine code starts."""
-    first = _CalledByMicroPython(kernels, pointer_bits).text(dispatcher)
-    return "\n".join([first, *(_Writer(()).text(kernel) for kernel in kernels)])
+    names = kernel_names(len(kernels))
+    first = f"define i{pointer_bits} @run{_CalledByMicroPython(names, pointer_bits).text(dispatcher)}"
+    others = (f"define internal i32 @{name}{text}" for name, text in zip(names, kernels, strict=True))
+    return "\n".join([first, *others])

@@ -6,7 +6,7 @@ from arenite_host.chips import Target
 from arenite_host.codegen import ir
 from arenite_host.codegen.backends.xtensa import assembler, cleaning, flow, loops, scheduling
 from arenite_host.codegen.backends.xtensa.allocation import allocate, coalesce
-from arenite_host.codegen.backends.xtensa.machine import Code, Label, Routine
+from arenite_host.codegen.backends.xtensa.machine import Code, Routine
 from arenite_host.codegen.backends.xtensa.propagation import propagate
 from arenite_host.codegen.backends.xtensa.selection import DispatcherSelector, Selector
 
@@ -26,11 +26,11 @@ def _finish(routine: Routine, target: Target) -> Code:
     return scheduling.schedule(loops.merge_guards(allocate(routine)), target.cpu.timings)
 
 
-def kernel_code(function: ir.Function, entry: Label, target: Target) -> Code:
+def kernel_code(function: ir.Function, target: Target) -> Code:
     """Only the finished code tells whether a loop is short enough for LOOP. If not, it is done again."""
     too_long: set[int] = set()
     while True:
-        selector = Selector(function, entry, too_long if "loop" in target.instruction_set.features else None)
+        selector = Selector(function, too_long if "loop" in target.instruction_set.features else None)
         code = _finish(selector.select(), target)
         found = {
             selector.loop_heads.index(head)
@@ -43,7 +43,6 @@ def kernel_code(function: ir.Function, entry: Label, target: Target) -> Code:
         too_long |= found
 
 
-def machine_code(dispatcher: ir.Function, kernels: Sequence[ir.Function], target: Target) -> bytes:
-    entries = [Label() for _ in kernels]
-    routines = [kernel_code(kernel, entry, target) for kernel, entry in zip(kernels, entries, strict=True)]
-    return assembler.assemble([_finish(DispatcherSelector(dispatcher, entries).select(), target), *routines])
+def machine_code(dispatcher: ir.Function, kernels: Sequence[Code], target: Target) -> bytes:
+    entries = [code[0].label for code in kernels]
+    return assembler.assemble([_finish(DispatcherSelector(dispatcher, entries).select(), target), *kernels])

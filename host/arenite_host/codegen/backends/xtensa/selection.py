@@ -46,7 +46,7 @@ def _split(expression: ir.Expression) -> tuple[ir.Expression, int]:
 
 
 class Selector:
-    def __init__(self, function: ir.Function, entry: Label, ordinary_loops: Container[int] | None) -> None:
+    def __init__(self, function: ir.Function, ordinary_loops: Container[int] | None) -> None:
         """`ordinary_loops` has the numbers of those that must end in a branch. None is all of them."""
         self.routine = Routine(function.name)
         self.loop_heads: list[Label] = []
@@ -55,7 +55,7 @@ class Selector:
         self._registers: dict[ir.Variable, Register] = {}
         self._exits: list[Label] = []
         self._emit = self.routine.emit
-        self._emit("label", entry)
+        self._emit("label", Label())
 
     def select(self) -> Routine:
         self._take_arguments()
@@ -204,7 +204,7 @@ class DispatcherSelector(Selector):
     """MicroPython passes its fourth argument as an array of objects, and takes an object back."""
 
     def __init__(self, function: ir.Function, kernels: Sequence[Label]) -> None:
-        super().__init__(function, Label(), None)
+        super().__init__(function, None)
         self._kernels = kernels
 
     def _take_arguments(self) -> None:
