@@ -11,10 +11,11 @@ import pytest
 from arenite_host.chips import TARGETS
 from arenite_host.ops.linear.forms import FORMS
 from arenite_host.ops.linear.forms.channel_pairs import ChannelPairs
+from arenite_host.ops.linear.forms.zero_skipping import ZeroSkipping
 from arenite_host.reference import Reference
 from arenite_host.timing.machine import can_emulate
 from tests.support import layers
-from tests.support.backends import STACK, assert_same, extreme_samples
+from tests.support.backends import STACK, assert_exact, assert_same, extreme_samples
 from tests.support.forms import PLAIN_VECTORS, Forcing
 from tests.support.layers import Draw, changed, seeds
 from tests.support.models import constant, random_samples, single, tensor
@@ -139,4 +140,14 @@ def test_a_dense_layer_with_one_scale(core):
     """Its rounding constants are stored once for all channels."""
     graph = layers.fully_connected(Draw(3), 40, 19, (1,))
     changed(graph, 1, scale=graph.operators[0].input(1).scale, zero_point=0)
+    assert_exact_and_bounded(graph, CORES[core], core)
+
+
+@pytest.mark.parametrize("core", ["armv6m", "rv32imc", "esp32s2"])
+def test_skipping_zeros_in_a_dense_layer_with_one_scale(core, monkeypatch):
+    weights = constant(np.random.default_rng(0).integers(-127, 128, (35, 40)).astype("int8"), None, 0.002)
+    x, y = tensor((1, 40), "int8", 0.02, -128), tensor((1, 35), "int8", 0.01, 3)
+    graph = single("FULLY_CONNECTED", [x, weights], y)
+    assert_exact(graph, samples_for(graph), cores=())
+    assert Forcing(monkeypatch, ZeroSkipping).takes(graph, CORES[core])
     assert_exact_and_bounded(graph, CORES[core], core)

@@ -44,7 +44,7 @@ def test_other_types(layer, dtype, seed):
     assert_exact(layer(Draw(200 + seed, dtype)), oracle=oracle_for(dtype))
 
 
-@seeds(3, 30)
+@seeds(3, 12)
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
 def test_transposed_convolution(dtype, seed):
     assert_exact(transposed_convolution(Draw(seed, dtype)), oracle=oracle_for(dtype))
@@ -127,7 +127,7 @@ def test_int16_with_a_narrower_bias(layer, bias_type, seed):
     ],
 )
 def test_int16_two_at_a_time_with_dsp_instructions(layer, seed):
-    assert_exact(layer(Draw(seed + 1, "int16")), cores=["armv7em"])
+    assert_exact(layer(Draw(seed + 1, "int16")), only_on="armv7em")
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -112,8 +112,13 @@ class Rounding:
         return kinds.Rounding(self.kind, scaling.low, scaling.high, variant, int(self.is_uniform))
 
     def of_tiles(self, members: Array) -> Array:
-        """The constants that are stored for these [tile, channel]."""
-        return self.words[members[:, :1] if self.is_uniform else members]
+        """The constants that are stored with each of these [tile, channel]."""
+        return self.words[members[:, :0] if self.is_uniform else members]
+
+    @property
+    def after_tiles(self) -> bytes:
+        """The constants that all tiles share."""
+        return as_words(self.words[:1]).tobytes() if self.is_uniform else b""
 
 
 def _high_product(cpu: Cpu) -> Operations:

@@ -126,6 +126,11 @@ def store_tile(dot: Dot, constants: Int32Ptr, dst: UInt8Ptr, pixels: int, output
             elements(places[p], output.value_bytes, True)[c] = value
 
 
+def constants_at(own: Int32Ptr, layer: Layer) -> Int32Ptr:
+    """A tile's constants to requantise, given where it would have its own."""
+    return layer.weights.groups + layer.weights.words if layer.output.rounding.is_uniform else own
+
+
 def _multiply_tile(rows: Rows, dst: UInt8Ptr, layer: Layer, _own: None) -> None:
     group, last_group = layer.weights.groups, layer.weights.groups + layer.weights.words
     values = packed(rows, layer)
@@ -135,7 +140,7 @@ def _multiply_tile(rows: Rows, dst: UInt8Ptr, layer: Layer, _own: None) -> None:
         else:
             dot = _dot(values.start, values.end, group, values.extra, layer)
         group = Int32Ptr(dot.end)
-        store_tile(dot, group + 1, dst + group[0], layer.tile.pixels, layer.output)
+        store_tile(dot, constants_at(group + 1, layer), dst + group[0], layer.tile.pixels, layer.output)
         group += 1 + tile_words(layer.output.rounding, layer.tile.channels)
         if group == last_group:
             break
@@ -206,7 +211,7 @@ def _multiply_shared_tile(rows: Rows, dst: UInt8Ptr, layer: Layer, matrix: UInt8
         dot = layer.micro.dot(Operands(values.start, values.end, group, matrix), values.extra, layer.tile)
         matrix = UInt8Ptr(dot.end)
         group += layer.micro.FIRST_WORDS * layer.tile.channels
-        store_tile(dot, group + 1, dst + group[0], layer.tile.pixels, layer.output)
+        store_tile(dot, constants_at(group + 1, layer), dst + group[0], layer.tile.pixels, layer.output)
         group += 1 + tile_words(layer.output.rounding, layer.tile.channels)
         if group == layer.weights.groups + layer.weights.words:
             break

@@ -33,7 +33,7 @@ class Rounding(Record):
     variant: Static = 0
     """Only layers that agree on it share a kernel, so that what else they agree on is folded."""
     is_uniform: Static = 0
-    """All channels have the same constants, and a tile of channels stores them once."""
+    """All channels have the same constants, which are stored once, after the last tile of channels."""
 
 
 def channel_stride(rounding: Rounding) -> int:
@@ -42,7 +42,7 @@ def channel_stride(rounding: Rounding) -> int:
 
 
 def tile_words(rounding: Rounding, channels: int) -> int:
-    return WORDS[rounding.kind] + (channels - 1) * channel_stride(rounding)
+    return channels * channel_stride(rounding)
 
 
 def _is_fitted(kind: int) -> int:

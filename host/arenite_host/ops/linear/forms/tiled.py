@@ -313,7 +313,8 @@ class Tiled(Form):
             parts.append(as_words(self.first_sums(bias * (start == 0) - surplus)))
             parts += [] if self.shares_weights else [self.packed_weights(weights)]
         offsets = (members[:, 0] - members[0, 0]) * layer.output_bytes
-        return np.hstack([*parts, as_words(offsets), as_words(layer.rounding.of_tiles(members))]).tobytes()
+        groups = np.hstack([*parts, as_words(offsets), as_words(layer.rounding.of_tiles(members))])
+        return groups.tobytes() + layer.rounding.after_tiles
 
     @property
     def kernel(self) -> Kernel:
@@ -331,7 +332,7 @@ class Tiled(Form):
         )
         weights = {
             "groups": part.weights,
-            "words": part.weights.size // WORD,
+            "words": (part.weights.size - len(layer.rounding.after_tiles)) // WORD,
             "depth": self.depth,
             "offset": -layer.weight_zero - self.weight_offset * self.is_unsigned,
             "block_depth": self.block_depth,

@@ -229,7 +229,8 @@ class ZeroSkipping(Divisible):
             dense.first_sums(layer.first_sums(0 if dense.is_unsigned else -128)[members]),
             layer.rounding.of_tiles(members),
         ]
-        return np.hstack([*map(as_words, parts), dense.packed_weights(dense.stored[members])]).tobytes()
+        groups = np.hstack([*map(as_words, parts), dense.packed_weights(dense.stored[members])])
+        return groups.tobytes() + layer.rounding.after_tiles
 
     def arguments(self, part: Part) -> dict[str, Argument]:
         budget = self._budget(len(part.channels))

@@ -18,7 +18,7 @@ from arenite.kernels.lang import (
     shift_right_unsigned,
     unrolled,
 )
-from arenite.kernels.linear.matmul import Layer, Rows, for_rows, for_windows, packed, store_tile
+from arenite.kernels.linear.matmul import Layer, Rows, constants_at, for_rows, for_windows, packed, store_tile
 from arenite.kernels.linear.requantise import channel_stride, tile_words
 from arenite.kernels.linear.tiles import Dot, Operands, Tile
 from arenite.kernels.linear.windows import Place, Windows
@@ -162,7 +162,7 @@ def _group(start: Int32Ptr, layer: Layer) -> _Group:
     constants = start + (1 + channels * (1 + layer.micro.FIRST_WORDS))
     weights = UInt8Ptr(constants + tile_words(layer.output.rounding, channels))
     end = weights + layer.weights.depth * channels * layer.tile.weight_bytes
-    return _Group(start + 1 + channels, constants, weights, Int32Ptr(end))
+    return _Group(start + 1 + channels, constants_at(constants, layer), weights, Int32Ptr(end))
 
 
 def _sparse_pixel(entries: UInt8Ptr, dst: UInt8Ptr, layer: Layer, skipping: Skipping) -> None:
