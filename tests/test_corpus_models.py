@@ -85,15 +85,19 @@ def test_in_the_simulator(name):
         assert_intermediates(name, board)
 
 
-def _each_core(name):
+def _suite_of(name, core):
     """CI gives the MLPerf Tiny models all three cores, and each light model one."""
-    one = [CORES[1 + zlib.crc32(name.encode()) % 2]] * (MANIFEST[MODELS[name]]["macs"] < HEAVY_MACS / 2)
-    marks = dict.fromkeys(CORES, pytest.mark.slow if name in MLPERF else pytest.mark.full)
-    marks |= {"m0": ()} if name in MLPERF else dict.fromkeys(one, pytest.mark.slow)
-    return [pytest.param(name, core, marks=marks[core]) for core in CORES]
+    if name in MLPERF:
+        return () if core == "m0" else pytest.mark.slow
+    is_light = MANIFEST[MODELS[name]]["macs"] < HEAVY_MACS / 2
+    is_its_core = core == CORES[1 + zlib.crc32(name.encode()) % 2]
+    return pytest.mark.slow if is_light and is_its_core else pytest.mark.full
 
 
-@pytest.mark.parametrize(("name", "core"), [each for name in MODELS for each in _each_core(name)])
+@pytest.mark.parametrize(
+    ("name", "core"),
+    [pytest.param(name, core, marks=_suite_of(name, core)) for name in MODELS for core in CORES],
+)
 def test_on_a_board_with_its_default_heap(name, core):
     with open_board(f"qemu:{core}") as board:
         assert_outputs(name, board)

@@ -32,7 +32,7 @@ def case_in_eights(kind, seed, shapes):
 @seeds(5, 20)
 def test_broadcasts(kind, seed):
     case = case_in_eights(kind, seed, SHAPES[seed % len(SHAPES)])
-    assert_exact(case.graph, case.samples, cores=["esp32s3"])
+    assert_exact(case.graph, case.samples, only_on="esp32s3")
 
 
 @pytest.mark.parametrize("kind", KERNELS)
@@ -40,7 +40,7 @@ def test_broadcasts(kind, seed):
 def test_every_pair_of_bytes(kind, seed):
     graph = case_in_eights(kind, seed, ((256, 1), (256, 256))).graph
     a, b = np.indices((256, 256)).astype(np.int8)
-    assert_exact(graph, [[a[:, :1], b][: len(graph.inputs)]], cores=["esp32s3"])
+    assert_exact(graph, [[a[:, :1], b][: len(graph.inputs)]], only_on="esp32s3")
 
 
 @pytest.mark.parametrize("kind", ["AVERAGE_POOL_2D", "MAX_POOL_2D"])
@@ -50,7 +50,7 @@ def test_pools(kind, seed):
     unpadded = {"padding": "VALID", "taps": (draw.between(1, 5), draw.between(3, 5))}
     graph = pool(draw, kind, draw.pick(8, 24), **unpadded if kind == "AVERAGE_POOL_2D" else {})
     assert kernels_of(graph, S3) == {pool_eights}
-    assert_exact(graph, cores=["esp32s3"])
+    assert_exact(graph, only_on="esp32s3")
 
 
 @pytest.mark.parametrize(
@@ -76,9 +76,9 @@ def test_averages_that_are_a_half_or_just_short_of_one(size, is_taken):
     x, y = tensor(values.shape, "int8", 0.1), tensor((1, 1, 1, 16), "int8", 0.1)
     graph = single("AVERAGE_POOL_2D", [x], y, padding="VALID", **options)
     assert (kernels_of(graph, S3) == {pool_eights}) == is_taken
-    assert_exact(graph, [[values]], cores=["esp32s3"])
+    assert_exact(graph, [[values]], only_on="esp32s3")
 
 
 def test_the_plain_definitions_of_the_intrinsics(plain_intrinsics):
     for graph in (case_in_eights("MUL", 0, SHAPES[0]).graph, pool(Draw(0), "MAX_POOL_2D", 8)):
-        assert_exact(graph, cores=["esp32s3"])
+        assert_exact(graph, only_on="esp32s3")

@@ -63,8 +63,8 @@ def _backends_for(graph, asked):
     return [draw.choice(each) for each in (FAMILIES if is_full else [_QUICK_DRAWS])]
 
 
-def assert_exact(graph, samples=None, oracle="tflm", cores=None):
-    """Returns the reference's outputs for each sample."""
+def assert_exact(graph, samples=None, oracle="tflm", cores=None, only_on=None):
+    """Returns the reference's outputs for each sample. `only_on` is for a kernel that one core has."""
     if samples is None:
         samples = random_samples(graph, 2) + extreme_samples(graph)
     reference = Reference(graph)
@@ -72,7 +72,7 @@ def assert_exact(graph, samples=None, oracle="tflm", cores=None):
     if oracle:
         for number, run in enumerate(run_oracle(oracle, graph, samples)):
             assert_same(expected[number], run.outputs, f"the reference against {oracle}, sample {number}")
-    for backend in ("sim", *_backends_for(graph, cores)):
+    for backend in ("sim", only_on) if only_on else ("sim", *_backends_for(graph, cores)):
         session = session_on(graph, backend)
         for number, sample in enumerate(samples):
             assert_same(session.run(sample), expected[number], f"{backend}, sample {number}")

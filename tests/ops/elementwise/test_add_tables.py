@@ -40,7 +40,7 @@ def every_pair(kind, dtype, scales, zero_points, activation="NONE"):
 def test_tables_are_right_for_every_pair(layer):
     case = every_pair(*layer)
     assert kernels_of(case.graph) == {add_by_tables}
-    assert_exact(case.graph, case.samples, case.oracle, cores=["armv6m"])
+    assert_exact(case.graph, case.samples, case.oracle, only_on="armv6m")
 
 
 @seeds(1, 3)

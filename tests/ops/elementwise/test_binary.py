@@ -72,7 +72,8 @@ def test_the_int16_reference_on_enough_values_to_show_a_multipliers_last_bits(ki
 def test_the_quick_roundings_of_a_product_are_right_for_every_pair(kind, dtype, core, seed):
     (op,) = binary_case(kind, dtype, None, seed, ((256, 256), (256,))).graph.operators
     op.input(1).data, values = None, every_byte(dtype)
-    assert_exact(graph_of([op]), [[values.repeat(256).reshape(256, 256), values]], oracle_for(dtype), [core])
+    pairs = [[values.repeat(256).reshape(256, 256), values]]
+    assert_exact(graph_of([op]), pairs, oracle_for(dtype), only_on=core)
 
 
 def test_every_kind_of_broadcast_either_way_round():

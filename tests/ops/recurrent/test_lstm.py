@@ -61,7 +61,7 @@ def test_a_small_layer_is_one_kernel_where_multiplies_are_short(seed):
     )
     (layer,) = lower(graph, (), TARGETS["armv6m"]).layers
     assert {call.kernel for call in layer.items} == {lstm_steps}
-    assert_exact(graph, random_samples(graph, 3) + extreme_samples(graph), cores=["armv6m"])
+    assert_exact(graph, random_samples(graph, 3) + extreme_samples(graph), only_on="armv6m")
 
 
 @pytest.mark.parametrize(("position", "value"), [(1, -128), (12, 1 << 20)])
