@@ -51,6 +51,20 @@ def exported(dtype, scale, zero_point, classes=2, extra=0, certain=1):
     return graph_of(operators, [tensor(PICTURE, "int8", 1 / 255, -128), boxes, logits, *[rest] * bool(extra)])
 
 
+def joined_in_floats(factor):
+    """As `quantize` ends a detector whose boxes and scores need scales of their own."""
+    boxes, logits, sigmoids = chances(1, 4, 90), tensor((1, 2, 90), "int8", 0.1), chances(1, 2, 90)
+    levelled, scaled, scores, whole = (tensor((1, fields, 90), "float32") for fields in (4, 4, 2, 6))
+    operators = [
+        operator("DEQUANTIZE", [boxes], levelled),
+        operator("MUL", [levelled, constant([factor], "float32")], scaled),
+        operator("LOGISTIC", [logits], sigmoids),
+        operator("DEQUANTIZE", [sigmoids], scores),
+        operator("CONCATENATION", [scaled, scores], whole, axis=1),
+    ]
+    return graph_of(operators, [tensor(PICTURE, "int8", 1 / 255, -128), boxes, logits])
+
+
 def loaded(folder, graph, labels=0, keys=""):
     saved(graph, folder / "model.tflite")
     (folder / "labels.txt").write_text("".join(f"thing{at}\n" for at in range(labels)))
@@ -124,6 +138,8 @@ def test_a_deck_of_cards_is_no_pose(tmp_path, graph, labels, keys, classes):
         (exported("int8", 1 / 256, -128), IN_SHARES, 1, {}),
         (exported("int16", 2**-12, 0), IN_SHARES, 1, {}),
         (exported("int16", 2**-9, 0), IN_PIXELS, 1, {}),
+        (joined_in_floats(1.25), IN_SHARES, 1, {}),
+        (joined_in_floats(70), IN_PIXELS, 1, {}),
         (exported("int8", 0.5, -100, certain=100), IN_PIXELS, 100, {}),
         (giving(tensor((1, 6, 90), "float32")), IN_PIXELS, 1, {"units": "pixels", "scores": "shares"}),
         (

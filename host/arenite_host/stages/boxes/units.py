@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from arenite_host.stages.camera.settings import picture_of
 from arenite_host.stages.section import Section
 
 _CHANCES = ("LOGISTIC", "SOFTMAX")
+_ARITHMETIC = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply}
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,38 @@ class Span:
 
 
 def span_of(graph: Graph, tensor: Tensor) -> Span | None:
-    """That of the output, or of what it was dequantised from. None where it is computed in floats."""
-    for op in reversed(graph.operators):
-        is_same = has(op, Trait.RESHAPES, Trait.CONVERTS) or op.kind == "TRANSPOSE"
-        if tensor.is_float and tensor in op.outputs and is_same:
-            tensor = next(iter(op.present_inputs), tensor)
+    """That of the output, or of all that it was dequantised from. None where it is computed in floats."""
+    known: dict[Tensor, Span | None] = {each: _stored_span(each) for each in graph.tensors}
+    for op in graph.operators:
+        if len(op.outputs) == 1 and op.output.is_float:
+            spans = [known[each] for each in op.present_inputs if not each.is_constant]
+            known[op.output] = _float_span(op, list(filter(None, spans))) if spans and all(spans) else None
+    return known.get(tensor)
+
+
+def _stored_span(tensor: Tensor) -> Span | None:
     if tensor.dtype.kind not in "iu" or not tensor.scale > 0:
         return None
     ends = np.iinfo(tensor.dtype)
     low, high = ((end - tensor.zero_point) * tensor.scale for end in (ends.min, ends.max))
     return Span(low, high, tensor.scale)
+
+
+def _float_span(op: Operator, spans: list[Span]) -> Span | None:
+    """`quantize` gives an output's parts scales of their own by joining them in floats, after constants."""
+    lows, highs, steps = zip(*map(astuple, spans), strict=True)
+    if has(op, Trait.RESHAPES, Trait.CONVERTS) or op.kind in ("TRANSPOSE", "CONCATENATION"):
+        return Span(min(lows), max(highs), min(steps))
+    if op.kind not in _ARITHMETIC or len(op.present_inputs) != 2 or len(spans) != 1:
+        return None
+    operands = [
+        each.value.ravel() if each.is_constant else np.array([lows, highs]) for each in op.present_inputs
+    ]
+    ends = _ARITHMETIC[op.kind](*operands)
+    if not (ends.size and np.isfinite(ends).all()):
+        return None
+    stretch = np.ptp(ends, axis=0).min() / (highs[0] - lows[0] or 1)
+    return Span(float(ends.min()), float(ends.max()), float(steps[0] * stretch))
 
 
 def certainties(graph: Graph, tensor: Tensor) -> Array:
