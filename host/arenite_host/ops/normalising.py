@@ -31,6 +31,7 @@ _NEGLIGIBLE = 2**11
 _WORTH_MORE_RAM = 512
 """From this many values, a whole table and unrolled loops repay their size."""
 _AT_ONCE = 4
+_WORK_A_RUN = 400
 
 
 def _input_factor(op: Operator) -> float:
@@ -86,8 +87,10 @@ def _lower_softmax(op: Operator, ctx: Lowering) -> None:
         lower_last_axis(op, ctx, kernels.softmax_16, 120, powers=powers, inverses=inverses, factor=factor)
     else:
         width = op.output.dtype.itemsize
-        shares = kernels.Shares(width, int(width == 1 and not ctx.target.cpu.has(multiply_high_unsigned)))
-        lower_last_axis(op, ctx, kernels.softmax_8, 120, shares=shares, **_byte_arguments(op))
+        is_slow = not ctx.target.cpu.has(multiply_high_unsigned)
+        shares = kernels.Shares(width, int(is_slow and width == 1))
+        work_each = (80 if is_slow else 45) + _WORK_A_RUN // max(op.output.shape[-1], 1)
+        lower_last_axis(op, ctx, kernels.softmax_8, work_each, shares=shares, **_byte_arguments(op))
 
 
 def _back_factor(op: Operator) -> float:

@@ -16,7 +16,7 @@ from arenite_host.program.program import Argument, Call, RowLayer, Rows
 
 _HEIGHT, _WIDTH = 1, 2
 _ONE = 1 << FRACTION_BITS
-_WORK_EACH = 35
+_WORK_EACH, _WORK_EACH_BY_WORDS = 35, 22
 
 
 def _ratio(op: Operator, axis: int) -> tuple[int, int]:
@@ -74,6 +74,7 @@ def _lower_bilinear(op: Operator, ctx: Lowering) -> None:
     column_table = array_constant(columns.astype(np.int32))
     is_coarse = not (np.append(down, columns[:, 2]) % (_ONE >> COARSE_BITS)).any()
     by_words = is_coarse and size == 1 and depth % WORD == 0
+    work_each = _WORK_EACH_BY_WORDS if by_words else _WORK_EACH
     src, dst = ctx.read(x), ctx.write(y)
     out_row = y.nbytes // len(rows)
 
@@ -95,10 +96,10 @@ def _lower_bilinear(op: Operator, ctx: Lowering) -> None:
             "kind": element_kind(x.dtype),
             "by_words": int(by_words),
         }
-        return [Call(resize_bilinear, arguments, len(part) * out_row // size * _WORK_EACH)]
+        return [Call(resize_bilinear, arguments, len(part) * out_row // size * work_each)]
 
     inputs = [Rows(src.memory, span)] if isinstance(src.memory, Buffer) else []
-    ctx.add(RowLayer(inputs, even_rows(dst, out_row)[0], len(rows), emit, y.size * _WORK_EACH))
+    ctx.add(RowLayer(inputs, even_rows(dst, out_row)[0], len(rows), emit, y.size * work_each))
 
 
 def _find_bad_size(op: Operator) -> str | None:

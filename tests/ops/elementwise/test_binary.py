@@ -208,7 +208,7 @@ def test_every_byte_by_channel_with_no_long_multiply(factor, zeros, activation, 
     assert kernels_of(graph, TARGETS["armv6m"]) == {kernel}
     factors = np.arange(-128, 128, 5).astype(np.int8)
     sample = [np.add.outer(every_byte("int8"), factors), factors]
-    assert_exact(graph, [sample], cores=["armv6m"])
+    assert_exact(graph, [sample], only_on="armv6m")
 
 
 @pytest.mark.parametrize("is_read_again", [False, True])

@@ -61,7 +61,7 @@ def test_a_matrix_times_itself():
     assert_exact(single("BATCH_MATMUL", [x, x], tensor((6, 6), "int8", 0.4), adjoint_rhs=True))
 
 
-@pytest.mark.parametrize(("core", "ceiling"), [("armv6m", 7.1), ("armv7em", 2.6), ("esp32s3", 1.47)])
+@pytest.mark.parametrize(("core", "ceiling"), [("armv6m", 6.85), ("armv7em", 2.6), ("esp32s3", 1.47)])
 def test_the_cycles_of_attention(core, ceiling):
     models = [compile_graph(product(49, *sizes), TARGETS[core]) for sizes in ((16, 49), (49, 16))]
     assert sum(counted(each).layers[0].cycles for each in models) <= ceiling * 2 * 49 * 49 * 16

@@ -291,7 +291,7 @@ def _lower_channel_products(op: Operator, ctx: Lowering, whole: Tensor, vector: 
     else:
         rounding, scaling = _with_constants(_products(op), ctx)
         arguments |= {"scaling": scaling, "rounding": rounding.record()}
-    lower_by_channel(ctx, kernel, op.output, whole, vector, 80 if is_slow else 30, **arguments)
+    lower_by_channel(ctx, kernel, op.output, whole, vector, 60 if is_slow else 30, **arguments)
 
 
 def lower_multiply(op: Operator, ctx: Lowering) -> None:

@@ -25,9 +25,8 @@ _FEWEST_LINES = 4
 _ROWS_A_PACKING = 16
 """Each call packs its columns again, which these many rows repay."""
 _COLUMNS = 4
-_MOST_UNROLLED = 8
-_MOST_HELD = 6
-"""Vectors of a row, which leaves two registers for a column's."""
+_MOST_UNROLLED = {kernel.PAIRS: 16, kernel.DUAL: 8, kernel.VECTORS: 6}
+"""Pairs stay within a short load's offset. A row's vectors leave two registers for a column's."""
 _SPILLS = 1.3
 _PACKING_A_VALUE = Operations(loads=1, stores=1, alu=3, stalls=1)
 
@@ -39,7 +38,7 @@ def _tile_for(cpu: Cpu, depth: int) -> kernel.Tile:
     )
     groups = -(-depth // kernel.GROUP[packing])
     group_bytes = kernel.GROUP[packing] * kernel.VALUE_BYTES[packing]
-    most = _MOST_HELD if packing == kernel.VECTORS else _MOST_UNROLLED
+    most = _MOST_UNROLLED[packing]
     whole_words = (each for each in range(1, most + 1) if round_up(groups, each) * group_bytes % WORD == 0)
     unroll = min(whole_words, key=lambda each: -(-groups // each) * (2 * each + 1))
     return kernel.Tile(packing, _COLUMNS, unroll, int(groups > unroll))
