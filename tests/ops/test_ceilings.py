@@ -10,7 +10,7 @@ from tests.support.compiling import compile_graph
 
 CORES = "armv6m", "armv7em", "esp32s3"
 CEILINGS = {
-    "MUL by channel": (20, 10.5, 7.8),
+    "MUL by channel": (19, 10.5, 7.8),
     "MAX_POOL_2D 5x5": (56, 40, 10),
     "QUANTIZE from float": (44, 30, 32),
     "SOFTMAX along 49": (65, 36, 31),

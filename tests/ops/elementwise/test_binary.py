@@ -198,6 +198,7 @@ def test_the_broadcasts_that_have_kernels_of_their_own(kind, kernel, shapes, see
         (0.0039, (-111, -128, 5), "NONE", multiply_by_lines),
         (2.0**-7, (127, 3, -128), "NONE", multiply_by_lines),
         (0.0123, (-128, 60, 40), "RELU6", multiply_by_lines),
+        (0.0217, (9, 0, -3), "NONE", multiply_by_lines),
         (0.3, (7, -9, 0), "NONE", multiply_by_channel),
     ],
 )

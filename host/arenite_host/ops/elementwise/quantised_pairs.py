@@ -38,6 +38,8 @@ _IN_FLOAT32 = {"uint8": ("MUL", "DIV", "PRELU"), "int16": ("DIV",)}
 """Only LiteRT has these, and it divides their scales in float32."""
 _WORTH_A_PLANE = 4
 _WORTH_GOING_DOWN = 4
+_DOUBT_BITS = range(4, 7)
+"""With fewer, too many products are in doubt. More would hardly repay another copy of the kernel."""
 _WORTH_TABLES = 512
 """Below this many elements, a faster ADD does not repay 2 KB of tables."""
 
@@ -275,10 +277,11 @@ def _product_line(op: Operator, whole: Tensor, vector: Tensor) -> binary.Line | 
     totals = x * (y * slope >> binary.SLOPE_BITS - bits)
     offset = int(((wanted << bits) - totals)[wanted > 0].max())
     totals += offset
-    is_in_doubt = totals % (1 << bits) >> bits - binary.DOUBT_BITS == 0
-    is_right = np.clip(totals >> bits, 0, high - low) == wanted
-    fits = np.abs(totals).max() <= INT32_MAX
-    return binary.Line(slope, offset) if fits and (is_right | is_in_doubt).all() else None
+    is_wrong = np.clip(totals >> bits, 0, high - low) != wanted
+    doubt_bits = bits - int((totals[is_wrong] % (1 << bits)).max(initial=0)).bit_length()
+    if doubt_bits < _DOUBT_BITS.start or np.abs(totals).max() > INT32_MAX:
+        return None
+    return binary.Line(slope, offset, min(doubt_bits, _DOUBT_BITS[-1]))
 
 
 def _lower_channel_products(op: Operator, ctx: Lowering, whole: Tensor, vector: Tensor) -> None:

@@ -40,8 +40,6 @@ TABLE_FRACTION_BITS = 16
 _BLOCK = 8
 _ROWS_A_TURN = 4
 LINE_BITS, SLOPE_BITS = 20, 28
-DOUBT_BITS = 5
-"""A line's result may be one too high if this many bits at the top of its fraction are zero."""
 
 
 class Operand(Walk):
@@ -90,6 +88,8 @@ class Line(Record):
 
     slope: int
     offset: int
+    doubt_bits: Static
+    """A result may be one too high if this many bits at the top of its fraction are zero."""
 
 
 class Exact(Record):
@@ -257,7 +257,7 @@ def multiply_by_lines(
         x, out, i = src + channel, dst + channel, (rows - 1) * count
         while True:
             total = x[i] * slope + offset
-            if shift_right_unsigned(total << 32 - LINE_BITS, 32 - DOUBT_BITS):
+            if shift_right_unsigned(total << 32 - LINE_BITS, 32 - line.doubt_bits):
                 out[i] = within(total >> LINE_BITS, output.high - output.low) + output.low
             else:
                 out[i] = stored((x[i] - zeros.src) * factor, output)
