@@ -1,14 +1,15 @@
-"""ADD, SUB, MUL and pooling as an ESP32-S3 does them, in vectors."""
+"""ADD, SUB, MUL, pooling and packing as an ESP32-S3 does them, in vectors."""
 
 import numpy as np
 import pytest
 
 from arenite.kernels.elementwise.pie_pairs import add_eights, multiply_eights
+from arenite.kernels.linear.batches import multiply_batches
 from arenite.kernels.pie_pooling import pool_eights
 from arenite_host.chips import TARGETS
 from tests.support.backends import assert_exact
 from tests.support.elementwise import binary_case, kernels_of
-from tests.support.layers import Draw, pool, seeds
+from tests.support.layers import Draw, convolution, pool, seeds
 from tests.support.models import single, tensor
 
 S3 = TARGETS["esp32s3"]
@@ -82,3 +83,11 @@ def test_averages_that_are_a_half_or_just_short_of_one(size, is_taken):
 def test_the_plain_definitions_of_the_intrinsics(plain_intrinsics):
     for graph in (case_in_eights("MUL", 0, SHAPES[0]).graph, pool(Draw(0), "MAX_POOL_2D", 8)):
         assert_exact(graph, only_on="esp32s3")
+
+
+@pytest.mark.parametrize("depth", [4, 8, 28])
+def test_a_pixel_is_packed_with_every_remainder_of_words(depth):
+    steps = {"stride_h": 1, "stride_w": 1}
+    graph = convolution(Draw(depth), depth, 16, size=(3, 5), taps=(1, 1), **steps)
+    assert kernels_of(graph, S3) == {multiply_batches}
+    assert_exact(graph, only_on="esp32s3")

@@ -22,16 +22,23 @@ def held_vectors(vectors: int) -> int:
     return vectors if vectors <= _REGISTERS - 2 else _REGISTERS - 4
 
 
+def _copy_words(src: Int32Ptr, dst: Int32Ptr, count: int) -> None:
+    words = [src[i] for i in unrolled(count)]
+    for i in unrolled(count):
+        dst[i] = words[i]
+
+
 def pack(values: Int32Ptr, batch: Batch, pixel: int, shape: Shape) -> None:
     row = batch.rows + pixel * batch.row_words
-    if shape.words & 1:
-        row[shape.words - 1] = values[shape.words - 1]
-    for _ in range(shape.words >> 1):
-        first, second = values[0], values[1]
-        row[0] = first
-        row[1] = second
-        values += 2
-        row += 2
+    for _ in range(shape.words >> 2):
+        _copy_words(values, row, 4)
+        values += 4
+        row += 4
+    for count in (2, 1):
+        if shape.words & count:
+            _copy_words(values, row, count)
+            values += count
+            row += count
 
 
 class Row(Record):
