@@ -54,6 +54,7 @@ def _decoding(compiled: CompiledModel, stage: Decoder) -> StageCost:
     """Random outputs give a decoder far more to do than real ones."""
     stopwatch = Stopwatch(compiled, stage.result_bytes)
     stopwatch.machine.write(stopwatch.machine.arena, np.random.default_rng(0).bytes(compiled.arena_bytes))
+    stopwatch.reset()  # With a random region, every box would be tried and found outside the frame.
     return StageCost(stage.name, *stopwatch.time_entry(stage.name, bytes(stage.result_bytes), stage.argument))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from arenite_host import InputError, load_model
+from arenite_host import InputError, analyze, load_model
 from arenite_host.graph.quantisation import quantise
 from tests.stages.boxes.test_boxes import PICTURE, Board, chances, detector, giving
 from tests.support.commands import arenite, saved
@@ -177,6 +177,16 @@ YOLO = {"kind": "yolo"}
 def test_units_that_the_file_does_not_tell_are_refused(graph, keys, message):
     with pytest.raises(InputError, match=message):
         detector(graph, **keys)
+
+
+def test_a_camera_does_not_change_what_boxes_are_said_to_cost(tmp_path):
+    picture = tensor(PICTURE, "int8", 1 / 255, -128)
+    rows = operator("RESHAPE", [picture, constant([1, 8, 384])], tensor((1, 8, 384), "int8", 1 / 255, -128))
+    alone, framed = (
+        analyze(loaded(tmp_path, graph_of([rows]), keys=keys)).stages[-1].instructions
+        for keys in ("", "[camera]\nwidth = 64\nheight = 48")
+    )
+    assert framed == pytest.approx(alone, rel=0.25)
 
 
 def test_a_float_head_loads_but_gives_no_boxes_in_unknown_units(tmp_path):
