@@ -205,20 +205,19 @@ def decoded_head(values: Values, found: Candidates, rows: Rows, units: Units) ->
     """YOLO v5 and later: a box, and then scores."""
     for box in range(rows.count):
         at, stride = box * rows.box_stride, rows.stride
-        if rows.layout == RANKED:
-            number = (real(values, at + 5 * stride) + (_ONE >> 1)) >> 16
-            best = Best(real(values, at + 4 * stride), clamp(number, 0, rows.classes - 1))
-        else:
-            best = best_of(values, at + (4 + rows.has_object) * stride, rows.classes, stride)
-        chance = share(best.value, units.score)
-        if rows.has_object:
-            score = _both(share(real(values, at + 4 * stride), units.score), chance)
-        else:
-            score = as_score(chance)
-        if passes(found, score):
-            across = _bounds(values, at, 2 * stride, units.across, rows.layout, 0)
-            down = _bounds(values, at + stride, 2 * stride, units.down, rows.layout, 0)
-            propose(found, score, best.place, across, down, rows.first + box)
+        objectness = share(real(values, at + 4 * stride), units.score) if rows.has_object else _ONE
+        if passes(found, as_score(objectness)):  # Few do, and no class can raise a score.
+            if rows.layout == RANKED:
+                number = (real(values, at + 5 * stride) + (_ONE >> 1)) >> 16
+                best = Best(real(values, at + 4 * stride), clamp(number, 0, rows.classes - 1))
+            else:
+                best = best_of(values, at + (4 + rows.has_object) * stride, rows.classes, stride)
+            chance = share(best.value, units.score)
+            score = _both(objectness, chance) if rows.has_object else as_score(chance)
+            if passes(found, score):
+                across = _bounds(values, at, 2 * stride, units.across, rows.layout, 0)
+                down = _bounds(values, at + stride, 2 * stride, units.down, rows.layout, 0)
+                propose(found, score, best.place, across, down, rows.first + box)
 
 
 def cell_centre(cell: int, step: int) -> int:
