@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 import arenite_host as api
-from tests.support.commands import arenite, saved
+from tests.support.commands import ROOT, arenite, saved
 from tests.support.models import constant, single, tensor
+from tests.test_docs import blocks_in
 
 FRAME = np.zeros((48, 64), np.uint8)
 FRAME[12:20, 30:42] = 255
@@ -101,6 +102,46 @@ def test_a_region_changes_between_frames_as_a_pipelines_would(pipeline, name):
         *["a region is whole pixels"] * 3,
         "feed was given a JPEG",
     ]
+
+
+JPEG_DRIVER = """
+import jpeg
+from array import array
+from arenite import Model
+
+class camera:
+    def capture():
+        return memoryview(array("b", b"\\xff\\xd8\\xff\\xe0" + open("frame.raw", "rb").read()))
+
+model = Model("echo")
+"""
+JPEG_MODULE = """
+class Decoder:
+    def __init__(self, *, pixel_format, block):
+        assert pixel_format == "RGB565_BE" and block is True
+        self.rows, self.at = bytearray(16 * 128), 0
+
+    def decode(self, frame):
+        rows = bytes(frame[4 + self.at :][: len(self.rows)])
+        self.rows[: len(rows)] = rows
+        self.at = (self.at + len(rows)) % (len(frame) - 4)
+        return memoryview(self.rows)[: len(rows)]
+"""
+"""A stand-in for mp_jpeg: views of one buffer, a short last block, and then the frame from its start."""
+
+
+def test_the_manuals_way_with_jpeg_keeps_in_step_with_the_frames(pipeline):
+    (recipe,) = (each for each in blocks_in(ROOT / "docs/pipelines.md", "python") if "jpeg." in each)
+    path = pipeline("region = [24, 0, 24, 32]")  # The last block is outside it, and must still be taken.
+    path.write_text(path.read_text().replace("height = 48\nformat = 'grey'", "height = 40"))
+    making, feeding = recipe.split("\n", 1)
+    showing = "model.invoke()\nprint(decoder.at, [box[2:] for box in model.boxes()])\n"
+    with api.open_board("qemu:m0") as board:
+        api.flash(api.load_model(path), board)
+        board.write_file("frame.raw", FRAME[:40].repeat(2, axis=1).tobytes())
+        board.write_file("jpeg.py", JPEG_MODULE.encode())
+        printed = board.execute(f"{JPEG_DRIVER}{making}\n{(feeding + showing) * 2}")
+    assert printed.splitlines() == [f"0 {[PATCH]}"] * 2
 
 
 def test_points_are_in_the_result_and_in_the_picture(pipeline, tmp_path):
