@@ -171,6 +171,7 @@ YOLO = {"kind": "yolo"}
         (exported("int8", 0.5, -128), YOLO, "scores from 0 to 1 are lost"),
         (giving(tensor((1, 6, 8, 3), "int8", 0.1)), {}, "If they are logits"),
         (giving(tensor((1, 6, 8, 3), "int8", 0.4, -128)), {}, "needs probabilities"),
+        (giving(chances(1, 90, 4), chances(1, 90), chances(1, 90)), YOLO, "boxes and scores in one output"),
         (giving(chances(1, 3, 4, 14)), YOLO | {"anchors": [20, 30, 40, 22]}, "needs logits"),
     ],
 )

@@ -112,6 +112,9 @@ def _output_of_boxes(section: Section, graph: Graph) -> tuple[int, int]:
         masks = min(graph.outputs[ranks.index(4)].shape[1::2]) if 4 in ranks else 0
         if min(graph.outputs[ranks.index(3)].shape[1:]) > 4 + masks:
             return ranks.index(3), masks
+    if set(ranks) != {4}:
+        found = f'is "yolo", and the model gives {shapes_of(graph)}'
+        section.refuse("kind", f"{found}. Export it with boxes and scores in one output, or with raw grids")
     why = f"is missing, and the model gives {shapes_of(graph)}, which are not decoded boxes"
     section.refuse("anchors", f"{why}. Give widths and heights in the input's pixels, a list an output")
 
