@@ -56,9 +56,8 @@ def _exponentials(op: Operator, steps: Array) -> Array:
 def _byte_arguments(op: Operator) -> dict[str, Argument]:
     x = op.input(0)
     powers, is_large = _exponentials(op, -np.arange(256)), x.size >= _WORTH_MORE_RAM
-    powers = np.where(powers >= _NEGLIGIBLE, powers, 0)[
-        : 256 if is_large else 1 + np.sum(powers >= _NEGLIGIBLE)
-    ]
+    entries = 256 if is_large else 1 + np.sum(powers >= _NEGLIGIBLE)
+    powers = np.where(powers >= _NEGLIGIBLE, powers, 0)[:entries]
     table = array_constant(powers[::-1].astype(np.int32))
     at_once = _AT_ONCE if is_large and x.shape[-1] >= 2 * _AT_ONCE else 1
     return {

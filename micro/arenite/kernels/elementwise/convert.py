@@ -28,7 +28,7 @@ from arenite.kernels.softfloat.float32 import (
 _BEYOND_16_BITS = 0x48000000
 """The float 2**17."""
 TOP_SHIFT = 19
-"""A product that needs a smaller one, to be in sixteenths of a step, is 256 steps or more."""
+"""The least shift that makes a product into sixteenths of a step. With less, it is 256 steps or more."""
 _ESTIMATE_BITS = 12
 _DOUBT = 12
 """In an estimate's last places. Below 2**16, rounding to a float moves it by up to 8, and it errs by 2."""
@@ -91,6 +91,7 @@ def quantise_by_thresholds(
         below_top, sign = by.top_exponent - shift_right_unsigned(bits << 1, 24), bits >> 31
         if is_below(below_top, 32 - TOP_SHIFT):
             product = shift_right_unsigned(bits << 9, 17) * by.reciprocal + (by.reciprocal << 15)
+            # Eight round to the nearest step, and the ninth makes up for an estimate that is one short.
             sixteenths = (shift_right_unsigned(product, TOP_SHIFT) >> below_top) + 9
             steps = sixteenths >> 4
             if sixteenths & 15 == 0:
