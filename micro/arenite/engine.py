@@ -106,9 +106,12 @@ def _enter(engine: "Engine", entry: int, buffer: "Any") -> int:
 
 def _answer(engine: "Engine", entry: int, buffer: "Any") -> int:
     try:
-        return _enter(engine, entry, buffer)
-    finally:
-        engine.turn[0] = ANSWERED
+        entry = _enter(engine, entry, buffer)
+        engine.turn.phase = ANSWERED
+        return entry
+    except:
+        engine.turn.phase = ANSWERED
+        raise
 
 
 def spend(engine: "Engine", phase: int = IDLE) -> None:
@@ -118,15 +121,16 @@ def spend(engine: "Engine", phase: int = IDLE) -> None:
         for spot in engine.spots:
             if spot:
                 spot[WHOLE] = _SPENT
-    engine.turn[0] = phase
+    engine.turn.phase = phase
 
 
 class Engine:
     """A model's kernels, the memory that they work in, and its steps. A call out of turn raises.
 
-    MicroPython puts a large frame on the heap, which is slow, so the methods of an inference have few locals.
-    It runs callbacks and raises Ctrl-C only at a branch, and at the end of a `try`. So the arena is taken
-    before any branch, and while it is busy every branch lies in a `try` that frees it, and that returns.
+    MicroPython puts a large frame on the heap, which is slow, so the methods of an inference have few locals,
+    and neither `finally` nor a named exception. It runs callbacks and raises Ctrl-C only at a branch, and at
+    the end of a `try`. So the arena is taken before any branch, and while it is busy every branch lies in
+    a `try` that frees it, and that returns.
     """
 
     def __init__(self, code: "Any", route: "Any", edges: "Any", facts: "Any") -> None:
@@ -140,8 +144,9 @@ class Engine:
         self.inputs, self.outputs, self.spots = edges
         """Views. A spot is a few bytes of an input that no output lies on, or None."""
         self.facts = facts
-        self.turn: list[Any] = [NEW, None]
-        """The arena's phase, and its tenant. Models that share an arena share this list."""
+        self.phase, self.holder = NEW, None
+        self.turn: Any = self
+        """What has the arena's `phase`, and its `holder` if it is shared. Models that share it share this."""
         self.unset = self.all_unset = (1 << len(self.inputs)) - 1
         self.is_lent = self.is_torn = False
         """The program has a view of an input. An inference was cut short, and left the state half changed."""
@@ -158,14 +163,14 @@ class Engine:
 
     def take(self, allowed: int = ANSWERED) -> int:
         """Makes the arena busy, unless it is in a phase past the one allowed. Gives the phase that it had."""
-        phase: int = self.turn[0]
-        self.turn[0] = BUSY
+        phase: int = self.turn.phase
+        self.turn.phase = BUSY
         try:
             if phase > allowed or self.is_torn:
                 raise part("faults").out_of_turn(self, phase)
             return phase
-        except:  # Naming BaseException would make the frame too large.
-            self.turn[0] = phase
+        except:
+            self.turn.phase = phase
             raise
 
     def write(self, index: int, writer: "Any", data: "Any", unfinished: int = IDLE) -> bool:
@@ -180,7 +185,7 @@ class Engine:
                 return False
             self.unset &= ~(1 << index % len(self.inputs))
             self.writes = self.writes + 1 & 0xFFFF
-            self.turn[0] = IDLE
+            self.turn.phase = IDLE
             return True
         except:
             spend(self)
@@ -194,16 +199,17 @@ class Engine:
                 self.is_lent = True
                 if self.unset == self.all_unset:
                     spend(self, BUSY)
+            self.turn.phase = phase
             return self.inputs[index]  # type: ignore[no-any-return]
-        finally:
-            self.turn[0] = phase
+        except:
+            self.turn.phase = phase
+            raise
 
     def begin(self, has_input: bool = False) -> None:
         """Starts an inference. A caller that `has_input` is about to write it."""
-        turn = self.turn
-        if turn[1]:  # Only in a shared arena is `take` worth the time of a call.
-            turn[0] = self.take()
-        phase, turn[0] = turn[0], BUSY
+        if self.turn.holder:  # Only in a shared arena is `take` worth the time of a call.
+            self.turn.phase = self.take()
+        phase, self.turn.phase = self.turn.phase, BUSY
         try:
             if phase > ANSWERED or self.is_torn:
                 raise part("faults").out_of_turn(self, phase)
@@ -215,7 +221,7 @@ class Engine:
                     raise part("faults").no_input(self)
             return
         except:
-            turn[0] = phase
+            self.turn.phase = phase
             raise
 
     def run(self, step: int, stop: int) -> int:
@@ -224,7 +230,7 @@ class Engine:
             if stop or self.steps:  # An old image that only hands its input on has no steps.
                 step = walk(self, step, stop)
             if step == self.steps:
-                if self.turn[0] != BUSY:
+                if self.turn.phase != BUSY:
                     raise part("faults").was_reset()
                 spend(self, IDLE if self.unset else ANSWERED)
             return step
@@ -240,10 +246,10 @@ class Engine:
     def output(self, index: int) -> memoryview:
         """An output of the last inference."""
         spots = self.spots
-        if self.turn[0] != ANSWERED or (
+        if self.turn.phase != ANSWERED or (
             self.is_lent and spots.count(_SPENT) + spots.count(None) < len(spots)
         ):
-            raise part("faults").no_answer(self, self.turn[0])
+            raise part("faults").no_answer(self, self.turn.phase)
         return self.outputs[index]  # type: ignore[no-any-return]
 
     def ask(self, entry: int, buffer: "Any", count: int, value: int = 0) -> int:
@@ -255,24 +261,24 @@ class Engine:
 
     def _take_answer(self) -> None:
         turn = self.turn
-        if turn[1] or self.is_lent:  # Only then is `output` worth the time of a call.
+        if turn.holder or self.is_lent:  # Only then is `output` worth the time of a call.
             self.output(0)
-        phase, turn[0] = turn[0], BUSY
+        phase, turn.phase = turn.phase, BUSY
         try:
             if phase != ANSWERED:
                 raise part("faults").no_answer(self, phase)
             return
         except:
-            turn[0] = phase
+            turn.phase = phase
             raise
 
     def reset(self) -> None:
         """Puts state back to its start, forgets what was fed, and stops an inference that is under way."""
         self.resets += 1
         self.is_torn = False
-        if self.turn[0] > ANSWERED or ("feed" in self.facts and not self.unset):
+        if self.turn.phase > ANSWERED or ("feed" in self.facts and not self.unset):
             spend(self)
         if self.steps < len(self.places):
             phase = self.take()
             self.run(self.steps, len(self.places))
-            self.turn[0] = phase
+            self.turn.phase = phase

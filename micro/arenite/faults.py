@@ -84,7 +84,8 @@ def missed_frame(is_waiting: bool, size: int, period: int) -> Exception:
 
 
 def out_of_turn(engine: "Any", phase: int) -> Exception:
-    who = "the model" if engine.turn[1] is getattr(engine, "tenant", None) else "another model in this arena"
+    is_ours = engine.turn.holder is getattr(engine, "tenant", None)
+    who = "the model" if is_ours else "another model in this arena"
     if phase == BUSY:
         return ValueError("%s is running: wait for its invoke() to end, or call its reset()" % who)
     if engine.is_torn:
@@ -107,7 +108,7 @@ def no_input(engine: "Any") -> Exception:
 
 
 def no_answer(engine: "Any", phase: int) -> Exception:
-    if engine.turn[1] is not getattr(engine, "tenant", None):
+    if engine.turn.holder is not getattr(engine, "tenant", None):
         return ValueError("the outputs are gone, as another model has the arena: read them before it is used")
     if phase == BUSY:
         return ValueError("the model is running: read its outputs when invoke() has ended")

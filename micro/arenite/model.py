@@ -100,7 +100,7 @@ class Model:
     def output(self, index: int = 0) -> memoryview:
         """An output's bytes, which are valid until an input is next written. A new model's may be kept."""
         engine = self.engine
-        return engine.outputs[index] if engine.turn[0] == NEW else engine.output(index)
+        return engine.outputs[index] if engine.turn.phase == NEW else engine.output(index)
 
     def values(self, index: int = 0) -> "Any":
         """An output as a sequence of its own type, with no copy."""

@@ -1,7 +1,7 @@
 """Lets several models use one arena: each one's state is put by while another has it."""
 
 from arenite import part
-from arenite.engine import ANSWERED, BUSY, HALF_FED, IDLE, WHOLE, Engine, spend, walk
+from arenite.engine import ANSWERED, BUSY, HALF_FED, IDLE, NEW, WHOLE, Engine, spend, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,11 @@ class _Tenant:
 _NOBODY = _Tenant([])
 
 
+class _Turn:
+    def __init__(self, holder: _Tenant) -> None:
+        self.phase, self.holder = NEW, holder
+
+
 def _copy(sources: "list[Any]", targets: "list[Any]") -> None:
     for at in range(len(sources)):
         targets[at][WHOLE] = sources[at]
@@ -42,53 +47,49 @@ class SharedEngine(Engine):
     def __init__(self, address: int, *parts: "Any") -> None:
         super().__init__(*parts)
         self._address, self.tenant = address, _Tenant(state_of(self))
-        self.turn, count = _arenas.get(address) or (self.turn, 0)
+        self.turn, count = _arenas.get(address) or (_Turn(self.tenant), 0)
         if count:  # A model that has an arena to itself never moves out, and pays for no spares.
             self.tenant.make_spares()
-            self.turn[1].make_spares()
+            self.turn.holder.make_spares()
             # Its model may have been dropped, and would then block the arena for ever.
-            if self.turn[0] == HALF_FED:
-                self.turn[0], self.turn[1].has_lost_frame = IDLE, True
-        else:
-            self.turn[1] = self.tenant
+            if self.turn.phase == HALF_FED:
+                self.turn.phase, self.turn.holder.has_lost_frame = IDLE, True
         _arenas[address] = self.turn, count + 1
 
     def take(self, allowed: int = ANSWERED) -> int:
         if self.tenant.has_lost_frame:
             raise part("faults").lost_frame()
-        phase, turn = super().take(allowed), self.turn
+        phase = Engine.take(self, allowed)  # `super()` would make the frame too large.
         try:
-            if turn[1] is not self.tenant:
-                if phase > ANSWERED:  # The half frame is another's.
-                    raise part("faults").out_of_turn(self, phase)
-                phase = min(phase, IDLE)
-                self._move_in()
-            return phase
+            return phase if self.turn.holder is self.tenant else self._move_in(phase)
         except:
-            turn[0] = phase
+            self.turn.phase = phase
             raise
 
-    def _move_in(self) -> None:
+    def _move_in(self, phase: int) -> int:
         """Puts the other model's state by, and brings this one's back. If cut short, it can be done again."""
-        turn, other = self.turn, self.turn[1]
+        if phase > ANSWERED:  # The half frame is another's.
+            raise part("faults").out_of_turn(self, phase)
+        turn, other = self.turn, self.turn.holder
         _copy(other.state, other.spares)
         other.is_saved = True
-        turn[1], self.is_lent = _NOBODY, False
+        turn.holder, self.is_lent = _NOBODY, False
         spend(self, BUSY)
         if self.steps < len(self.places):
             walk(self, self.steps, len(self.places))
         if self.tenant.is_saved:
             _copy(self.tenant.spares, self.tenant.state)
-        turn[1] = self.tenant
+        turn.holder = self.tenant
+        return min(phase, IDLE)
 
     def output(self, index: int) -> memoryview:
-        if self.turn[1] is not self.tenant:
-            raise part("faults").no_answer(self, self.turn[0])
+        if self.turn.holder is not self.tenant:
+            raise part("faults").no_answer(self, self.turn.phase)
         return super().output(index)
 
     def reset(self) -> None:
         self.tenant.has_lost_frame = False
-        if self.turn[1] is self.tenant:
+        if self.turn.holder is self.tenant:
             super().reset()
         else:
             self.resets += 1
@@ -96,7 +97,7 @@ class SharedEngine(Engine):
 
     def close(self) -> None:
         self.resets += 1
-        if self.turn[1] is self.tenant:
-            self.turn[:] = IDLE, _NOBODY
+        if self.turn.holder is self.tenant:
+            self.turn.phase, self.turn.holder = IDLE, _NOBODY
         if count := _arenas.pop(self._address)[1] - 1:
             _arenas[self._address] = self.turn, count

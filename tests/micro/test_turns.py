@@ -176,3 +176,21 @@ def test_half_a_frame_does_not_keep_a_new_model_out_of_its_arena(board, models):
     assert lines[1] == str(answer(models["plain"], np.frombuffer(DATA[:48], np.int8)))
     assert lines[2].endswith("in the middle of a frame: call reset()")
     assert lines[3] == lines[0]
+
+
+@pytest.mark.parametrize("arena", [None, "bytearray(Model.arena_size('sensed'))"])
+def test_an_inference_puts_no_frame_on_the_heap(board, arena):
+    """A large frame is freed again at once, so it shows only by setting off a collection."""
+    assert printed(board, f"""
+        m = Model("sensed", {arena})
+        def collects(action):
+            garbage = [bytearray(100) for _ in range(20)]
+            del garbage[:]
+            before = gc.mem_alloc()
+            gc.threshold(1)
+            action()
+            gc.threshold(-1)
+            return gc.mem_alloc() < before
+        m.feed(bytes(256))
+        print(collects(m.invoke), collects(m.output), collects(m.values))
+    """) == ["False False True"]  # fmt: skip
