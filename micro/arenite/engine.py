@@ -96,7 +96,7 @@ def walk(engine: "Engine", step: int, stop: int) -> int:
 def _enter(engine: "Engine", entry: int, buffer: "Any") -> int:
     block = engine.block
     block[3] = 0
-    if engine.lend_buffer and engine.lend_buffer(block, buffer):
+    if engine.entries and engine.code[0].lend(block, buffer):
         while entry >= 0:
             entry = engine.run_step(engine.handle, engine.entries + entry) - 1
     else:
@@ -137,8 +137,8 @@ class Engine:
         self.code = code
         """The kernels, the memory, the block of entry points, what runs a step, and the memory's address."""
         kernels, self.memory, self.block, self.run_step, self.handle = code
-        self.lend_buffer = getattr(kernels, "lend", None)
-        self.entries = kernels.address(self.block) if self.lend_buffer else 0
+        self.entries = kernels.address(self.block) if getattr(kernels, "lend", None) else 0
+        """The block's address, or 0 if the kernels cannot reach a caller's buffer."""
         self.steps, self.places, self.pages = route
         """How many steps make an inference, before those of a reset; their addresses; how to page them in."""
         self.inputs, self.outputs, self.spots = edges
