@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 from xml.etree import ElementTree
@@ -71,9 +72,12 @@ def test_boards_run_at_once_and_an_absent_one_fails_alone(suite, tmp_path):
 def test_a_board_that_dies_midway_fails_only_its_later_cases(suite):
     path = suite(*(f'name = "{name}"\nrandom = 1' for name in "abcd"))
     with Emulator("m4") as doomed:
+        # Held open, its name cannot go to another test's board, which the suite would then connect to.
+        held = os.open(doomed.port, os.O_RDWR | os.O_NOCTTY)
         result = run_suite(
             path, [doomed.port, "sim"], on_result=lambda each: each.board != "sim" and doomed.close()
         )
+        os.close(held)
     assert [each.status for each in result.results] == ["passed"] + ["error"] * 3 + ["passed"] * 4
 
 
