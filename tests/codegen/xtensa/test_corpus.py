@@ -54,7 +54,9 @@ def test_viper_which_is_the_last_resort(corpus, name):
         assert_outputs(name, board, target=TARGETS["xtensawin"])
 
 
-@on_each_chip(VIPER_ARENAS, quick=[("resnet_int8", "esp32s2"), ("vww_int8", "esp32s3")])
+@on_each_chip(
+    VIPER_ARENAS, quick=[("resnet_int8", "esp32s2"), ("kws_int8", "esp32s3"), ("vww_int8", "esp32s3")]
+)
 def test_code_and_arena_are_small(corpus, name, chip):
     model = compile_graph(case(name)[0], TARGETS[chip], weights="resident")
     assert model.code_bytes <= 12_000

@@ -17,12 +17,14 @@ from arenite_host.program.operations import Operations
 
 _SPLITTING = Operations(loads=4, alu=9)
 """Of eight sums, from the scratch to their digits."""
+_FRUGAL_BATCH, _FRUGAL_SHARE = 1792, 0.2
+"""A batch is small if it has at most so many bytes, or that share of the input's."""
 
 
 class PieEights(PieDot):
     micro = pie_eights
     channel_granule = pie.HALVES
-    batch_bytes = 1280, 2560
+    batch_bytes = 1280, _FRUGAL_BATCH, 2560
     sum_bytes = WORD * pie.HALVES
 
     @classmethod
@@ -30,6 +32,14 @@ class PieEights(PieDot):
         window = layer.window
         pays = window.out_channels % pie.HALVES == 0 and window.out_height * window.out_width > 1
         return has_vectors_for(layer) and pays and Lines.of(layer.rounding) is not None
+
+    @property
+    def is_upgrade(self) -> bool:  # type: ignore[override]
+        """Besides its scratch, a batch of rows keeps the output that many from an input that it overlaps."""
+        window = self.layer.window
+        input_bytes = window.in_height * window.in_width * window.in_channels
+        most = max(_FRUGAL_BATCH, _FRUGAL_SHARE * input_bytes)
+        return self.band_height > 1 and self.pixels * (self.row_bytes + self.sum_bytes) > most
 
     @functools.cached_property
     def shape(self) -> batches.Shape:
