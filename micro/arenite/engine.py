@@ -38,7 +38,7 @@ class _Slices:
 
 WHOLE = _Slices()[:]
 """`view[WHOLE] = data` allocates nothing, where `view[:] = data` makes a slice."""
-del _Slices
+del _Slices, const
 
 
 def bytes_in(buffer: "Any") -> int:
@@ -96,12 +96,26 @@ def walk(engine: "Engine", step: int, stop: int) -> int:
 def _enter(engine: "Engine", entry: int, buffer: "Any") -> int:
     block = engine.block
     block[3] = 0
-    if engine.entries and engine.code[0].lend(block, buffer):
+    if engine.lend_buffer and engine.lend_buffer(block, buffer):
         while entry >= 0:
             entry = engine.run_step(engine.handle, engine.entries + entry) - 1
     else:
         entry = part("plain").call(engine.code, entry, buffer)
     return entry + 1 or block[3]
+
+
+def _take_answer(engine: "Engine") -> None:
+    turn = engine.turn
+    if turn.holder or engine.is_lent:  # Only then is `output` worth the time of a call.
+        engine.output(0)
+    phase, turn.phase = turn.phase, BUSY
+    try:
+        if phase != ANSWERED:
+            raise part("faults").no_answer(engine, phase)
+        return
+    except:
+        turn.phase = phase
+        raise
 
 
 def _answer(engine: "Engine", entry: int, buffer: "Any") -> int:
@@ -124,6 +138,12 @@ def spend(engine: "Engine", phase: int = IDLE) -> None:
     engine.turn.phase = phase
 
 
+def abandon(engine: "Engine") -> None:
+    """Ends an inference that was cut short."""
+    engine.is_torn = "remembers" in engine.facts
+    spend(engine)
+
+
 class Engine:
     """A model's kernels, the memory that they work in, and its steps. A call out of turn raises.
 
@@ -137,8 +157,8 @@ class Engine:
         self.code = code
         """The kernels, the memory, the block of entry points, what runs a step, and the memory's address."""
         kernels, self.memory, self.block, self.run_step, self.handle = code
-        self.entries = kernels.address(self.block) if getattr(kernels, "lend", None) else 0
-        """The block's address, or 0 if the kernels cannot reach a caller's buffer."""
+        self.lend_buffer = getattr(kernels, "lend", None)
+        self.entries = kernels.address(self.block) if self.lend_buffer else 0
         self.steps, self.places, self.pages = route
         """How many steps make an inference, before those of a reset; their addresses; how to page them in."""
         self.inputs, self.outputs, self.spots = edges
@@ -235,13 +255,8 @@ class Engine:
                 spend(self, IDLE if self.unset else ANSWERED)
             return step
         except:
-            self.abandon()
+            abandon(self)
             raise
-
-    def abandon(self) -> None:
-        """Ends an inference that was cut short."""
-        self.is_torn = "remembers" in self.facts
-        spend(self)
 
     def output(self, index: int) -> memoryview:
         """An output of the last inference."""
@@ -254,23 +269,10 @@ class Engine:
 
     def ask(self, entry: int, buffer: "Any", count: int, value: int = 0) -> int:
         """Calls an entry point that reads what the last inference left."""
-        self._take_answer()
+        _take_answer(self)
         self.block[1] = count
         self.block[2] = value
         return _answer(self, entry, buffer)
-
-    def _take_answer(self) -> None:
-        turn = self.turn
-        if turn.holder or self.is_lent:  # Only then is `output` worth the time of a call.
-            self.output(0)
-        phase, turn.phase = turn.phase, BUSY
-        try:
-            if phase != ANSWERED:
-                raise part("faults").no_answer(self, phase)
-            return
-        except:
-            turn.phase = phase
-            raise
 
     def reset(self) -> None:
         """Puts state back to its start, forgets what was fed, and stops an inference that is under way."""

@@ -3,6 +3,7 @@
 import asyncio
 
 from arenite import part
+from arenite.engine import abandon
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,5 +23,5 @@ async def invoke(model: "Model") -> None:
                 return
     except BaseException:  # It may have been cancelled.
         if engine.resets == resets:
-            engine.abandon()
+            abandon(engine)
         raise

@@ -8,7 +8,7 @@ from arenite_host.program.memory import WORD, round_up
 _GC_BLOCK = 16
 RUNTIME_BYTES = 10_300
 """The runtime's bytecode, names and classes, a Model, and the module object of its kernels."""
-SHARING_BYTES = 2_000
+SHARING_BYTES = 2_200
 """The part of the runtime for an arena that the program made."""
 LOADING_BYTES = 7680
 """What loading needs for a moment, beyond what the model then holds. Most of it is the loader's own code."""
