@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import arenite_host as api
+from arenite_host.harness.budgets import Baseline
+from arenite_host.harness.results import CaseResult
 from arenite_host.inputs.true_boxes import TrueBox
 from arenite_host.oracles.detection import judge_boxes
 from arenite_host.stages.findings import Box
@@ -191,8 +194,8 @@ max_time_ms = {{ sim = 0, "qemu:m4" = 0.001, default = 99 }}
 @pytest.mark.parametrize(
     ("key", "factor", "margin", "message"),
     [
-        ("instructions", 0.98, "", None),
-        ("instructions", 0.96, "", "4.2% worse than the baseline"),
+        ("instructions", 1, "", None),
+        ("instructions", 0.9, "", "worse than the baseline; time_margin is 0.03"),
         ("ram_bytes", 0.96, "", "ram_margin is 0.03"),
         ("ram_bytes", 0.96, "ram_margin = 0.05", None),
         ("accuracy", 1.01, "", "the accuracy is 97.5%, and the baseline's was 98.5%"),
@@ -206,6 +209,19 @@ def test_a_baseline_binds_within_its_margins(key, factor, margin, message):
         DIGIT_CASE + margin, "--baseline", "base.json", "-b", "qemu:m4", status=int(bool(message))
     ).out
     assert (message or "1 passed") in printed
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "worse"),
+    [(100_000, 103_000, None), (96_000, 100_000, "4.2%"), (10_000, 11_000, None), (10_000, 12_000, "20.0%")],
+)
+def test_time_may_pass_the_baseline_by_its_margin_or_by_a_tick_of_the_clock(before, now, worse):
+    earlier = {"case": "digits", "board": "qemu:m4", "instructions": before}
+    Path("base.json").write_text(json.dumps({"results": [earlier]}))
+    result = CaseResult("digits", "qemu:m4", "passed", [], instructions=now)
+    margins = SimpleNamespace(time_margin=0.03, ram_margin=0.03)
+    messages = Baseline(Path("base.json")).compare(margins, result, report=None)
+    assert [re.search(r"is (\S+) worse", each)[1] for each in messages] == ([worse] if worse else [])
 
 
 def test_two_versions_of_a_model_are_compared_by_their_answers():

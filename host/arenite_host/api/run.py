@@ -22,6 +22,9 @@ from arenite_host.outputs import Output
 from arenite_host.phases import phase
 from arenite_host.stages.findings import Box, Point
 
+INSTRUCTIONS_A_TICK = 1000
+"""The microsecond of an emulated board whose clock counts instructions."""
+
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 """Told how many samples have run, and out of how many."""
@@ -106,7 +109,7 @@ def run(
 
 
 def instructions_in(time_us: float, board: BoardInfo) -> int | None:
-    return round(time_us * 1000) if board.counts_instructions else None
+    return round(time_us * INSTRUCTIONS_A_TICK) if board.counts_instructions else None
 
 
 def _in_turn(samples: Samples, progress: Progress | None) -> Iterator[tuple[int, list[Array]]]:

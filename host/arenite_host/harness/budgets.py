@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from arenite_host.api.judging import Diff, listed
+from arenite_host.api.run import INSTRUCTIONS_A_TICK
 from arenite_host.errors import InputError
 from arenite_host.harness.results import CaseResult
 from arenite_host.harness.suite_file import Case, board_key
@@ -13,6 +14,8 @@ from arenite_host.inputs.text import read_text
 from arenite_host.toml_file import is_number
 
 _FIGURES = "time_us", "instructions", "ram_bytes", "accuracy"
+_TICKS = {"time_us": 1, "instructions": INSTRUCTIONS_A_TICK}
+"""Two readings of the same work may be a tick of the board's clock apart."""
 
 
 def missed_budgets(case: Case, result: CaseResult, report: Diff) -> Iterator[str]:
@@ -69,7 +72,7 @@ class Baseline:
         for name, (key, margin) in costs.items():
             if earlier.get(key):
                 result.changes[name] = change = (now := getattr(result, key)) / earlier[key] - 1
-                if change > margin + 1e-9:
+                if change > margin + 1e-9 and now - earlier[key] > _TICKS.get(key, 0):
                     worse.append(
                         f"{key} went from {earlier[key]:,.0f} to {now:,.0f}, which is {change:.1%} worse "
                         f"than the baseline; {name}_margin is {margin:g}"
