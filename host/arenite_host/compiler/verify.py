@@ -6,7 +6,8 @@ read finds in the arena the stamps that it would find in the ideal memory, along
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -172,15 +173,32 @@ def _check_lanes(step: Step, page: range) -> None:
             raise UnsafePlan("one lane writes what the other touches")
 
 
+def _targets(placed: Placed) -> list[Label]:
+    return [each for each in placed.call.arguments.values() if isinstance(each, Label)]
+
+
+def _ways_in(steps: Sequence[Step], labelled: Mapping[Label, int]) -> Counter[int]:
+    """From how many places each step can be reached."""
+    ways = Counter([0])
+    for number, step in enumerate(steps):
+        ways.update(labelled[label] for placed in step.calls for label in _targets(placed))
+        ways[number + 1] += not any(placed.call.kernel is jump for placed in step.calls)
+    return ways
+
+
 def _run_steps(steps: Sequence[Step], memory: _Memory) -> _Memory:
-    """The memory at the end, as far as all paths agree on it."""
+    """The memory at the end, as far as all paths agree on it.
+
+    A copy takes 16 bytes for each of the arena's, so one is made only where paths part or meet.
+    """
     labelled = {label: number for number, step in enumerate(steps) for label in step.labels}
+    ways_in = _ways_in(steps, labelled)
     arrivals: dict[int, _Memory] = {}
     pending: set[int] = set()
 
     def arrive(number: int, state: _Memory) -> None:
         if number not in arrivals:
-            arrivals[number] = state.copy()
+            arrivals[number] = state
             pending.add(number)
         elif arrivals[number].meet(state):
             pending.add(number)
@@ -203,17 +221,16 @@ def _run_steps(steps: Sequence[Step], memory: _Memory) -> _Memory:
                     _run_call(placed, state)
                 except UnsafePlan as error:
                     raise UnsafePlan(f"step {number}, {placed.call.kernel.__name__}: {error}") from None
-                for label in placed.call.arguments.values():
-                    if isinstance(label, Label):
-                        arrive(labelled[label], state)
-                if placed.call.kernel is jump:
-                    return None
+                for label in _targets(placed):
+                    if placed.call.kernel is jump:
+                        return arrive(labelled[label], state)
+                    arrive(labelled[label], state.copy())
         return arrive(len(steps), state)
 
     arrive(0, memory)
     while pending - {len(steps)}:
         pending.remove(number := min(pending))
-        run_from(number, arrivals[number].copy())
+        run_from(number, arrivals[number].copy() if ways_in[number] > 1 else arrivals.pop(number))
     return arrivals[len(steps)]
 
 
