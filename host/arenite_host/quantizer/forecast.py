@@ -12,8 +12,9 @@ from arenite_host.graph.graph import Graph, Operator
 from arenite_host.graph.rewrite import activation_of
 from arenite_host.graph.wiring import damaged
 from arenite_host.ops.check import MALFORMED
+from arenite_host.ops.definition import Trait
 from arenite_host.ops.recurrent.lstm import LSTM
-from arenite_host.ops.registry import definitions, known_of
+from arenite_host.ops.registry import definitions, has, known_of
 from arenite_host.quantizer.convert.loops import roll_loops
 from arenite_host.quantizer.convert.operators import Choices, convert
 from arenite_host.quantizer.convert.ranges import Ranges
@@ -23,6 +24,8 @@ from arenite_host.quantizer.prepare.flatten import flatten
 from arenite_host.quantizer.prepare.substitutes import has_weights
 
 _LEAST, _MOST = 1 / 16, 64
+_DECODED = -3.0, 3.0
+"""Every decoder accepts this range, whether it reads shares or logits."""
 
 
 def has_float_layers(graph: Graph) -> bool:
@@ -51,17 +54,18 @@ def flat_form(graph: Graph) -> Graph:
     return _forms(graph)[0]
 
 
-def int8_stand_in(graph: Graph) -> Graph:
-    return read_model(write_model(_forms(graph)[1]))
+def int8_stand_in(graph: Graph, is_decoded: bool = False) -> Graph:
+    return read_model(write_model(_forms(graph, is_decoded)[1]))
 
 
-def _forms(graph: Graph) -> tuple[Graph, Graph]:
+def _forms(graph: Graph, is_decoded: bool = False) -> tuple[Graph, Graph]:
     # The compiler knows why it has no such operator, and that is all that matters until it is gone.
     if any(op.kind.startswith("CUSTOM:") and op.kind not in definitions() for op in graph.all_operators):
         simplify(graph)
     try:
         flat = with_normalisations_folded(flatten(graph))
-        stand_in = roll_loops(convert(flat, Choices(_guessed_ranges(flat))))
+        ranges = _guessed_ranges(flat) | (_decoded_ranges(flat) if is_decoded else {})
+        stand_in = roll_loops(convert(flat, Choices(ranges)))
     except MALFORMED as error:
         raise damaged(f"its operators and tensors do not fit together ({error!r})") from error
     if refusal := refusal_of(stand_in):
@@ -79,6 +83,15 @@ def _guessed_ranges(graph: Graph) -> Ranges:
                 size = sizes[each.name] = min(max(_size(op, sizes), _LEAST), _MOST)
                 ranges[each.name] = (0 if activation_of(op).startswith("RELU") else -size), size
     return ranges
+
+
+def _decoded_ranges(graph: Graph) -> Ranges:
+    """For the outputs, and what shares their scales. A decoder refuses a range that would lose its scores."""
+    sharing = set(graph.outputs)
+    for op in reversed(graph.operators):
+        if has(op, Trait.KEEPS_SCALE, Trait.JOINS) and sharing.intersection(op.outputs):
+            sharing.update(each for each in op.present_inputs if each.is_float and not each.is_constant)
+    return {each.name: _DECODED for each in sharing}
 
 
 def _size(op: Operator, sizes: dict[str, float]) -> float:

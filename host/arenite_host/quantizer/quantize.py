@@ -76,9 +76,8 @@ def quantize(
             raise UsageError("the test samples' columns are in another order. Load both with one `columns`.")
     held = hold_back(samples, test, model.source, keeps_state(graph))
     with phase("Calibrating"):
-        trials = Trials(
-            graph, samples, test, _names_classes(model, test or samples), held.folds, _judge(model, turns)
-        )
+        has_labels, judge = _names_classes(model, test or samples), _judge(model, turns)
+        trials = Trials(graph, samples, test, has_labels, held.folds, judge, model.decoder is not None)
     require_finite_outputs(trials.exact)
     with phase("Trying integer models"):
         recipe = search(trials, precision)

@@ -107,6 +107,7 @@ def _real_time_line(found: RealTime) -> str:
 def _stage_lines(found: Analysis) -> list[str]:
     lines = [
         f"Stage  [{stage.name}] adds {stage.cycles:,} cycles ({stage.instructions:,} instructions)"
+        + (", and more for each box" if stage.name == "boxes" else "")
         for stage in found.stages
     ]
     if found.reuses_rows:
@@ -170,7 +171,8 @@ def _as_int8(model: api.ModelFile) -> tuple[api.ModelFile, str | None]:
         words += ["--signature", str(model.graph.signature)]
     if model.graph.state != "auto":
         words += ["--state", model.graph.state]
-    return with_network(model, int8_stand_in(model.authors_graph)), shlex.join(map(str, words))
+    stand_in = int8_stand_in(model.authors_graph, is_decoded=model.decoder is not None)
+    return with_network(model, stand_in), shlex.join(map(str, words))
 
 
 def _float_model_text(command: str) -> str:

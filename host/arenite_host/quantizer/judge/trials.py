@@ -128,7 +128,9 @@ class Trials:
         has_labels: bool,
         folds: Sequence[Fold] = (),
         judge: Callable[[Samples], list[Array]] | None = None,
+        is_decoded: bool = False,
     ) -> None:
+        """The outputs of a model that `is_decoded` are places in a picture, which bounds them."""
         self.graph, self.samples = graph, samples
         self.is_sequence = keeps_state(graph) and (test or samples).is_sequence
         # Samples that calibrate the same folds are observed together.
@@ -143,7 +145,7 @@ class Trials:
         self.judged = some_samples(test or samples, rows)
         self.exact = judge(self.judged) if judge else float_outputs(graph, self.judged)
         self.classifies = classifying_outputs(graph, self.exact, has_labels)
-        self.open_outputs = open_outputs(graph, self.exact, self.classifies)
+        self.open_outputs = [] if is_decoded else open_outputs(graph, self.exact, self.classifies)
         self.folds = [
             (calibration, np.flatnonzero(fold.judged[rows]))
             for calibration, fold in zip(partial, folds, strict=True)
