@@ -7,11 +7,13 @@ import pytest
 
 from arenite_host.boards.sim import SimulatedSession
 from arenite_host.chips import HOST
+from arenite_host.compiler import verify as verifier
 from arenite_host.compiler.verify import UnsafePlan, verify
 from arenite_host.program.memory import Constant
 from arenite_host.reference import Reference
+from tests.stages.boxes.test_boxes import chances, detector, giving
 from tests.support.backends import assert_same
-from tests.support.compiling import built, drafter
+from tests.support.compiling import built, compile_graph, drafter
 from tests.support.layers import seeds
 from tests.support.models import constant, graph_of, operator, random_samples, tensor
 from tests.support.networks import bottleneck, random_network
@@ -137,3 +139,16 @@ def test_what_a_loop_needs_the_next_time_round_is_protected():
             move_by = buffer, address - plan.addresses[buffer]
             rejected += is_rejected(draft, result, move_by, sample, [np.int32([8, 16, 24, 32])])
     assert rejected
+
+
+def test_memory_is_not_copied_at_each_pause_of_a_long_entry(monkeypatch):
+    """A large detector's decoder has hundreds, and a copy of its memory is tens of megabytes."""
+    copies, copy = [], verifier._Memory.copy
+    monkeypatch.setattr(verifier._Memory, "copy", lambda memory: copies.append(1) or copy(memory))
+
+    def copies_for(rows):
+        copies.clear()
+        compile_graph(detector(giving(chances(1, rows, 85)), kind="yolo")[0], HOST)
+        return len(copies)
+
+    assert copies_for(4000) == copies_for(100)

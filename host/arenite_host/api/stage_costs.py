@@ -18,7 +18,7 @@ _MOST_BYTES = 1 << 24
 
 @dataclass(frozen=True)
 class StageCost:
-    """For one inference."""
+    """For one inference. That of `[boxes]` is for a frame in which it finds none."""
 
     name: str
     instructions: int
@@ -51,11 +51,12 @@ def _feeding(compiled: CompiledModel, source: Source) -> StageCost:
 
 
 def _decoding(compiled: CompiledModel, stage: Decoder) -> StageCost:
-    """Random outputs give a decoder far more to do than real ones."""
+    """For a frame with nothing in it. Real ones have a few boxes, where random outputs have thousands."""
     stopwatch = Stopwatch(compiled, stage.result_bytes)
     stopwatch.machine.write(stopwatch.machine.arena, np.random.default_rng(0).bytes(compiled.arena_bytes))
-    stopwatch.reset()  # With a random region, every box would be tried and found outside the frame.
-    return StageCost(stage.name, *stopwatch.time_entry(stage.name, bytes(stage.result_bytes), stage.argument))
+    stopwatch.reset()  # The region must not be random.
+    count = stopwatch.time_entry(stage.name, bytes(stage.result_bytes), stage.quiet_argument)
+    return StageCost(stage.name, *count)
 
 
 @phase("Counting the stages' cycles")

@@ -53,8 +53,8 @@ class Decoder(PipelineStage):
     """A stage that turns the outputs into results. Its entry and the model's method have its name."""
 
     @property
-    def argument(self) -> int:
-        """What the method gives its entry, unless it is told otherwise."""
+    def quiet_argument(self) -> int:
+        """One with which its entry has only the work that it has for every frame."""
         return 0
 
     @property

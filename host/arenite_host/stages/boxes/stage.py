@@ -130,8 +130,9 @@ class Boxes(Decoder):
                 head.lower_points(ctx, entries.graph.outputs, self.framing.record(ctx))
 
     @property
-    def argument(self) -> int:
-        return self.threshold
+    def quiet_argument(self) -> int:
+        """A threshold above any score."""
+        return 2**15
 
     @property
     def result_bytes(self) -> int:
