@@ -38,7 +38,7 @@ class _Slices:
 
 WHOLE = _Slices()[:]
 """`view[WHOLE] = data` allocates nothing, where `view[:] = data` makes a slice."""
-del _Slices, const
+del _Slices, const  # Without these two, the table of the module's names is a size smaller.
 
 
 def bytes_in(buffer: "Any") -> int:

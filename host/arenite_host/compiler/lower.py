@@ -1,5 +1,6 @@
 """From a checked graph to a program."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from arenite_host.chips import Target
 from arenite_host.codegen.backend import backend_of
 from arenite_host.compiler.stage import Entries, Stage
 from arenite_host.graph.graph import Graph, Operator, Tensor
-from arenite_host.ops.lowering import Lowering
+from arenite_host.ops.lowering import Lowering, Once
 from arenite_host.ops.registry import definitions
 from arenite_host.ops.state import keeps_state
 from arenite_host.program.memory import Access, Buffer
@@ -35,8 +36,8 @@ def _state_facts(graph: Graph, ctx: Lowering) -> Facts:
     return {"state": state, "remembers": (), "needs_input": ()}
 
 
-def lower(graph: Graph, stages: Sequence[Stage], target: Target) -> Program:
-    ctx = Lowering(target, _lower_operator, set(graph.fresh_operators))
+def lower(graph: Graph, stages: Sequence[Stage], target: Target, once: Once = operator.call) -> Program:
+    ctx = Lowering(target, _lower_operator, set(graph.fresh_operators), once)
     ctx.uses.update(x.value.tobytes() for op in graph.operators for x in op.present_inputs if x.is_constant)
     inputs = [ctx.write(tensor) for tensor in graph.inputs]
     layers = []

@@ -1,10 +1,11 @@
 """What an operator's `lower` function builds its part of a program with."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,6 +17,7 @@ from arenite_host.graph.graph import Array, Graph, Operator, Shape, Tensor
 from arenite_host.program.memory import WORD, Access, Buffer, constant
 from arenite_host.program.program import Argument, Call, Fault, Item, Kernel, Label, RowLayer, Rows
 
+_Found = TypeVar("_Found")
 _FLAT_ROW = 256
 """Elements in a row of a tensor that is not a feature map."""
 
@@ -41,6 +43,12 @@ def even_rows(whole: Access, row_bytes: int, stride: int = 1, window: int = 1, t
     return [Rows(whole.memory, span)]
 
 
+class Once(Protocol):
+    """Calls a function with an operator, and may remember what it gave."""
+
+    def __call__(self, function: Callable[[Operator], _Found], op: Operator, /) -> _Found: ...
+
+
 class Lowering:
     """Every tensor starts on a word boundary. Sizes and offsets are in bytes unless they say otherwise."""
 
@@ -49,8 +57,11 @@ class Lowering:
         target: Target,
         lower_operator: Callable[[Operator, "Lowering"], None],
         fresh_operators: Container[Operator] = (),
+        once: Once = operator.call,
     ) -> None:
         self.target = target
+        self.once = once
+        """Gives `function(op)`, which all the targets of one job share. It must not be changed."""
         self.items: list[Item] = []
         self.reset_items: list[Item] = []
         self.fresh_items: list[Item] = []

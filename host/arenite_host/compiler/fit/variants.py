@@ -1,8 +1,9 @@
 """A model that has been lowered for one target, and the quicker programs that spare RAM could buy."""
 
 import functools
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from arenite_host.chips import Target
 from arenite_host.codegen.backend import backend_of
@@ -18,6 +19,7 @@ from arenite_host.compiler.stage import Stage
 from arenite_host.errors import ModelError
 from arenite_host.graph.graph import Graph
 from arenite_host.graph.limits import MAX_ARENA_BYTES
+from arenite_host.ops.lowering import Once
 from arenite_host.program.program import Program, RowLayer
 from arenite_host.program.upgrades import Upgrade, replaced
 
@@ -31,6 +33,7 @@ class Job:
     stages: Sequence[Stage]
     labels: Sequence[str]
     watch: Watch
+    once: Once = field(default_factory=lambda: functools.cache(operator.call))
 
 
 class Variant:
@@ -87,7 +90,7 @@ class Lowered:
         self.sample_calls = functools.cache(sample_calls)
         self.upgraded = functools.cache(self._upgraded)
         self._layer = functools.cache(self._build)
-        program = lower(job.simplified, job.stages, target)
+        program = lower(job.simplified, job.stages, target, job.once)
         if target.cores > 1:
             make_room_for_lanes(item for layer in program.layers for item in layer.items)
         self.plain = Variant(self, program)

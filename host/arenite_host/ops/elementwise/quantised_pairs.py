@@ -192,21 +192,28 @@ def _exact_plane(op: Operator, wanted: Array) -> binary.Plane | None:
     )
 
 
+def _every_sum(op: Operator) -> Array:
+    return add(op, every_value(op.input(0))[:, None], every_value(op.input(1)))
+
+
+def _sum_tables(op: Operator, wanted: Array) -> Array | None:
+    a_steps, b_steps = (
+        _steps(every_value(x), x) * slope for x, slope in zip(op.present_inputs, _slopes(op), strict=True)
+    )
+    return fit_tables(a_steps, b_steps, wanted, op.output.zero_point, *output_range(op))
+
+
 def lower_add(op: Operator, ctx: Lowering) -> None:
     """Also SUB."""
-    a, b, y = op.input(0), op.input(1), op.output
+    y = op.output
     if y.dtype.itemsize > 1 or y.size < _WORTH_A_PLANE:
         lower_sum(op, ctx)
         return
-    wanted, tables = add(op, every_value(a)[:, None], every_value(b)), None
+    wanted = ctx.once(_every_sum, op)
     if goes_in_eights(y, ctx.target.cpu) and (plane := _exact_plane(op, wanted)):
         _lower_add_in_eights(op, ctx, plane)
         return
-    if y.size >= _WORTH_TABLES:
-        a_steps, b_steps = (
-            _steps(every_value(x), x) * slope for x, slope in zip((a, b), _slopes(op), strict=True)
-        )
-        tables = fit_tables(a_steps, b_steps, wanted, y.zero_point, *output_range(op))
+    tables = _sum_tables(op, wanted) if y.size >= _WORTH_TABLES else None
     if tables is None:
         _lower_small_add(op, ctx, wanted)
         return
@@ -284,7 +291,9 @@ def _product_line(op: Operator, whole: Tensor, vector: Tensor) -> binary.Line | 
     return binary.Line(slope, offset, min(doubt_bits, _DOUBT_BITS[-1]))
 
 
-def _lower_channel_products(op: Operator, ctx: Lowering, whole: Tensor, vector: Tensor) -> None:
+def _lower_channel_products(
+    op: Operator, ctx: Lowering, whole: Tensor, vector: Tensor, rounding: Rounding, scaling: Access
+) -> None:
     is_slow = not ctx.target.cpu.has(intrinsics.multiply_high)
     kernel: Kernel = binary.multiply_by_channel
     arguments: dict[str, Argument] = {"zeros": binary.Zeros(whole.zero_point, vector.zero_point)}
@@ -292,7 +301,6 @@ def _lower_channel_products(op: Operator, ctx: Lowering, whole: Tensor, vector: 
         kernel = binary.multiply_by_lines
         arguments |= {"line": line, "output": _output(op)}
     else:
-        rounding, scaling = _with_constants(_products(op), ctx)
         arguments |= {"scaling": scaling, "rounding": rounding.record()}
     lower_by_channel(ctx, kernel, op.output, whole, vector, 60 if is_slow else 30, **arguments)
 
@@ -312,7 +320,7 @@ def lower_multiply(op: Operator, ctx: Lowering) -> None:
         lower_broadcast(ctx, pie_pairs.multiply_eights, op.output, {"a": a, "b": b}, 10, **arguments)
         return
     if _scales_channels(op, a, b):
-        _lower_channel_products(op, ctx, a, b)
+        _lower_channel_products(op, ctx, a, b, rounding, scaling)
         return
     _lower(
         op,

@@ -92,9 +92,7 @@ class Window:
     @property
     def overhangs(self) -> bool:
         """Whether any tap falls in the padding."""
-        last_y = (self.out_height - 1) * self.stride_y + (self.height - 1) * self.dilation_y - self.top
-        last_x = (self.out_width - 1) * self.stride_x + (self.width - 1) * self.dilation_x - self.left
-        return self.top > 0 or self.left > 0 or last_y >= self.in_height or last_x >= self.in_width
+        return self.border_share > 0
 
     @functools.cached_property
     def border_share(self) -> float:
@@ -103,7 +101,8 @@ class Window:
         last_x = self.in_width - 1 - (self.width - 1) * self.dilation_x
         rows = sum(0 <= y * self.stride_y - self.top <= last_y for y in range(self.out_height))
         columns = sum(0 <= x * self.stride_x - self.left <= last_x for x in range(self.out_width))
-        return 1 - rows * columns / (self.out_height * self.out_width)
+        pixels = self.out_height * self.out_width
+        return 1 - rows * columns / pixels if pixels else 0
 
     @property
     def out_shape(self) -> Shape:

@@ -41,7 +41,7 @@ def lower_product(layer: Product, op: Operator, ctx: Lowering) -> bool:
 
 
 def lower_convolution(op: Operator, ctx: Lowering) -> bool:
-    return lower_product(Product.of(op, _turned(op, Window.of(op)), ctx.target.cpu), op, ctx)
+    return lower_product(Product.of(op, _turned(op, Window.of(op)), ctx), op, ctx)
 
 
 _WEIGHTS_A_CALL = 16 * 1024
@@ -49,9 +49,7 @@ _WEIGHTS_A_CALL = 16 * 1024
 
 def lower_fully_connected(op: Operator, ctx: Lowering) -> bool:
     x, (channels, depth) = op.input(0), op.input(1).shape
-    return lower_product(
-        Product.of(op, row_window(x.size // depth, depth, channels), ctx.target.cpu), op, ctx
-    )
+    return lower_product(Product.of(op, row_window(x.size // depth, depth, channels), ctx), op, ctx)
 
 
 def _constant(values: Array) -> Tensor:
@@ -63,7 +61,7 @@ def _row_layers(
 ) -> Callable[[Access, Access], RowLayer]:
     """Makes them from an input and an output. The input is int16 if sums are wide, and otherwise int8."""
     (channels, depth), dtype = weights.shape, np.dtype(np.int16 if scaling.is_wide else np.int8)
-    sums = make_sums(weights, bias, dtype, zero_point, scaling).tamed()
+    sums = make_sums(weights, bias, dtype, zero_point, scaling).tamed
     if form := choose_form(Product(ctx.target.cpu, row_window(rows, depth, channels), sums, dtype), ctx):
         return Calls(form, ctx).row_layer
     offsets = None if bias is None else _constant(bias)

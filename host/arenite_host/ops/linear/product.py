@@ -13,6 +13,7 @@ from arenite_host.ops.arithmetic import limits
 from arenite_host.ops.linear.geometry import Window, operands
 from arenite_host.ops.linear.requantise import Requantise, Rounding, Sums, choose_rounding, uniform_rounding
 from arenite_host.ops.linear.scaling import applied_zero_point, weight_zero_point
+from arenite_host.ops.lowering import Lowering
 
 
 def make_sums(
@@ -60,12 +61,12 @@ class Product:
     """Other layers have the same weights."""
 
     @classmethod
-    def of(cls, op: Operator, window: Window, cpu: Cpu) -> Self:
+    def of(cls, op: Operator, window: Window, ctx: Lowering) -> Self:
         x, weights, _ = operands(op)
-        sums, weight_zero = sums_of(op), weight_zero_point(op) - 128 * (weights.dtype.kind == "u")
+        sums, weight_zero = ctx.once(sums_of, op), weight_zero_point(op) - 128 * (weights.dtype.kind == "u")
         groups = window.height * window.width * window.in_channels // max(sums.weights.shape[1], 1)
-        layer = cls(cpu, window, sums, x.dtype, weight_zero, groups)
-        return layer if layer.shares_constants else replace(layer, sums=sums.tamed())
+        layer = cls(ctx.target.cpu, window, sums, x.dtype, weight_zero, groups)
+        return layer if layer.shares_constants else replace(layer, sums=sums.tamed)
 
     @property
     def shares_constants(self) -> bool:

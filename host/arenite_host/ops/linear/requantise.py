@@ -1,5 +1,6 @@
 """Chooses the quickest way to requantise a layer's sums that is provably exact for it."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -62,6 +63,7 @@ class Sums:
     """The least and greatest of `x - zero point`: numbers, or arrays that broadcast with the weights."""
     requantise: Requantise
 
+    @functools.cached_property
     def reach(self) -> Array:
         """The least and the greatest sum of each channel, as two columns."""
         ends = [self.weights * end for end in self.inputs]
@@ -70,14 +72,15 @@ class Sums:
     @property
     def is_long(self) -> bool:
         """A sum can outgrow a word, and must not wrap."""
-        return self.requantise.is_wide and bool(np.abs(self.reach()).max() >= 1 << 31)
+        return self.requantise.is_wide and bool(np.abs(self.reach).max() >= 1 << 31)
 
     def output_bounds(self) -> Array:
         """Each channel's least and greatest output. Outputs rise with the sums, unless those wrap."""
-        reach, scaling = self.reach(), self.requantise
+        reach, scaling = self.reach, self.requantise
         may_wrap = np.abs(reach).max(1) >= (1 << 31) - (1 << 16) >> np.maximum(scaling.shifts, 0)
         return np.where(may_wrap[:, None], [scaling.low, scaling.high], scaling.apply(reach))
 
+    @functools.cached_property
     def tamed(self) -> "Sums":
         """The same outputs, with ordinary numbers for constant channels, whose own are often extreme."""
         least, greatest = self.output_bounds().T
@@ -135,7 +138,7 @@ def _one_shift(sums: Sums, cpu: Cpu) -> Rounding | None:
     scaling = sums.requantise
     right = -scaling.shifts
     offsets = 1 + (1 << np.clip(right, 0, 40)) + (scaling.zero_point << np.clip(right + 1, 0, 40))
-    if right.min() < 1 or np.abs(offsets).max() >= 1 << 30 or np.abs(sums.reach()).max() >= _ONE_SHIFT_SUMS:
+    if right.min() < 1 or np.abs(offsets).max() >= 1 << 30 or np.abs(sums.reach).max() >= _ONE_SHIFT_SUMS:
         return None
     operations = _high_product(cpu) + Operations(alu=3) + _limit(cpu) * 2
     if scaling.zero_point > scaling.low:
@@ -161,7 +164,7 @@ def _fitted(sums: Sums) -> Rounding | None:
 
     That is a proof, since the line and the true output both rise with the sum.
     """
-    scaling, reach = sums.requantise, sums.reach()
+    scaling, reach = sums.requantise, sums.reach
     if (
         scaling.low == scaling.high
         or (np.abs(reach).max(1) >= 1 << 30 >> np.maximum(scaling.shifts, 0)).any()
@@ -235,7 +238,7 @@ def choose_rounding(sums: Sums, cpu: Cpu, is_compact: bool = False) -> Rounding:
 
 def uniform_rounding(sums: Sums, cpu: Cpu, is_compact: bool) -> Rounding:
     """One set of constants, for channels that all have one scale."""
-    scaling, reach, count = sums.requantise, sums.reach(), len(sums.bias)
+    scaling, reach, count = sums.requantise, sums.reach, len(sums.bias)
     first = replace(scaling, multipliers=scaling.multipliers[:1], shifts=scaling.shifts[:1])
     any_sum = Sums(np.ones((1, 1), np.int64), np.zeros(1, np.int64), (reach.min(), reach.max()), first)
     one = choose_rounding(any_sum, cpu, is_compact)

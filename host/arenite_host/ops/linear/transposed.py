@@ -110,7 +110,7 @@ def lower_transposed(op: Operator, ctx: Lowering) -> bool:
         return False
     if window.is_one_row:  # Only rows can be split, overlapped and streamed.
         window = window.transposed()
-    whole = Product.of(op, window, ctx.target.cpu)
+    whole = Product.of(op, window, ctx)
     forms = []
     for y in _phases(window.out_height, window.height, window.stride_y, window.top):
         for x in _phases(window.out_width, window.width, window.stride_x, window.left):

@@ -21,7 +21,7 @@ _FEW_PIXELS = 4
 
 def can_scale_sums(layer: Product, gain: int) -> bool:
     """A word holds 2**gain times every sum that any input can give."""
-    reach = layer.sums.reach() - layer.rounding.origin[:, None]
+    reach = layer.sums.reach - layer.rounding.origin[:, None]
     return bool(np.abs(reach).max() < 1 << 31 - gain)
 
 

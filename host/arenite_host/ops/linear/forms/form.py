@@ -39,8 +39,6 @@ class Part:
 class Form(ABC):
     layer: Product
 
-    is_upgrade: ClassVar[bool] = False
-    """It takes more RAM than others, and so is only offered: see program/upgrades.py."""
     repeats_channels: ClassVar[bool] = False
     """Its last group of channels repeats some of the one before, to be whole."""
 
@@ -74,6 +72,11 @@ class Form(ABC):
     @property
     def scratch_bytes(self) -> int:
         return 0
+
+    @property
+    def is_upgrade(self) -> bool:
+        """It takes more RAM than others, and so is only offered: see program/upgrades.py."""
+        return False
 
     @property
     def growth(self) -> float:

@@ -34,7 +34,7 @@ class PieEights(PieDot):
         return has_vectors_for(layer) and pays and Lines.of(layer.rounding) is not None
 
     @property
-    def is_upgrade(self) -> bool:  # type: ignore[override]
+    def is_upgrade(self) -> bool:
         """Besides its scratch, a batch of rows keeps the output that many from an input that it overlaps."""
         window = self.layer.window
         input_bytes = window.in_height * window.in_width * window.in_channels

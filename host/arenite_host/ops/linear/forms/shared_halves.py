@@ -26,7 +26,7 @@ class SharedHalves(Dual):
 
     def is_exact(self) -> bool:
         """A weight of -128 could overflow its half, and 256 times a sum must fit a word."""
-        sums = self.layer.sums.reach() - self.layer.rounding.origin[:, None]
+        sums = self.layer.sums.reach - self.layer.rounding.origin[:, None]
         return bool(self.stored.min() > -128 and np.abs(sums).max() < 1 << 31 - shared_halves.GAIN)
 
     @property

@@ -197,7 +197,7 @@ class Tiled(Form):
         sums, scaling = self.layer.sums, self.layer.sums.requantise
         if not self.block_depth:
             return True
-        reach = sums.reach()
+        reach = sums.reach
         bias = sums.bias + (sums.inputs[0] - self.least_signed) * sums.weights.sum(1)
         outputs = scaling.apply(np.clip(reach, -matmul.SATURATED, matmul.SATURATED))
         return bool(

@@ -34,7 +34,7 @@ class VectorForm(Form):
         sums = self.layer.sums
         shifts = sums.requantise.shifts
         return bool(
-            shifts.min() >= -31 and (np.abs(sums.reach()).max(1) < 1 << 30 >> np.maximum(shifts, 0)).all()
+            shifts.min() >= -31 and (np.abs(sums.reach).max(1) < 1 << 30 >> np.maximum(shifts, 0)).all()
         )
 
     @functools.cached_property

@@ -74,7 +74,7 @@ class Winograd(Divisible):
 
     def is_exact(self) -> bool:
         """Transformed values and weights fit halves. All else is modulo 2**32, so only a sum must fit."""
-        sums = self.layer.sums.reach() - self.layer.rounding.origin[:, None]
+        sums = self.layer.sums.reach - self.layer.rounding.origin[:, None]
         return bool(np.abs(sums).max() < 1 << 31 - GAINS[self.side])
 
     @functools.cached_property
