@@ -14,7 +14,7 @@ from arenite_host.timing.stopwatch import Stopwatch
 from benchmarks.layers import Layer, chain
 from benchmarks.measure import MLPERF, Table, corpus, file_of, random_inputs, real_inputs
 
-_TIMED = "kws_int8", "resnet_int8", "vww_int8", "yolo_fastest_192_face"
+_TIMED = "kws_int8", "resnet_int8", "resnet_large_int8", "vww_int8", "yolo_fastest_192_face"
 _ESTIMATED = "pico", "pico2", "esp32", "esp32s3", "esp32c3"
 
 
@@ -36,16 +36,26 @@ def _cpu_seconds(cache: Path, *words: str | Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def _one_round(path: Path) -> tuple[float, float, float]:
+    with tempfile.TemporaryDirectory() as name:
+        own = Path(name)
+        compiling = _cpu_seconds(own / "one", "compile", path, "--target", "armv6m", "-o", own / "out")
+        cold, warm = (_cpu_seconds(own / "other", "analyze", path) for _ in range(2))
+    return compiling, cold, warm
+
+
 def seconds() -> Table:
-    """CPU seconds of whole commands on the computer that made this page. `compile` is for armv6m."""
+    """CPU seconds of whole commands on the computer that made this page, the least of five runs.
+
+    `compile` is for armv6m. `analyze` also chooses kernels for four more targets and plans for each board,
+    and it builds a plan that is too near a board's limit to call.
+    """
     rows: Table = [("model", "file, bytes", "`compile`", "`analyze`", "ratio", "`analyze`, from the cache")]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (large := folder / "large_detector.tflite").write_bytes(write_model(chain(_large_detector())))
         for path in [*(corpus()[each]["path"] for each in _TIMED), large]:
-            own = folder / path.stem
-            compiling = _cpu_seconds(own / "one", "compile", path, "--target", "armv6m", "-o", own / "out")
-            cold, warm = (_cpu_seconds(own / "other", "analyze", path) for _ in range(2))
+            compiling, cold, warm = map(min, zip(*(_one_round(path) for _ in range(5)), strict=True))
             rows.append((path.stem, path.stat().st_size, compiling, cold, cold / compiling, warm))
     return rows
 

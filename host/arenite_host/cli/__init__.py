@@ -1,5 +1,6 @@
 """The `arenite` command. Nothing heavy is imported until the arguments have been parsed."""
 
+import gc
 import importlib
 import json
 import os
@@ -17,6 +18,8 @@ from arenite_host.wording import printable
 
 _INTERRUPTED = 128 + signal.SIGINT
 _LONG_WAIT_S = 1.6
+_OBJECTS_A_COLLECTION = 100_000
+"""Planning makes many objects that last, and by default a tenth of its time goes on looking them over."""
 
 
 def main() -> NoReturn:
@@ -26,8 +29,11 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     threading.Thread(target=_name_long_waits, daemon=True).start()
-    sys.exit(run_command(sys.argv[1:]))
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # Or Python would take them all apart before it ended.
+    sys.exit(status)
 
 
 def _name_long_waits() -> None:
