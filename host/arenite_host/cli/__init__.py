@@ -32,7 +32,7 @@ def main() -> NoReturn:
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     threading.Thread(target=_name_long_waits, daemon=True).start()
     status = run_command(sys.argv[1:])
-    gc.freeze()  # Or Python would take them all apart before it ended.
+    gc.freeze()  # Collecting on the way out takes a noticeable time, and frees nothing that matters.
     sys.exit(status)
 
 

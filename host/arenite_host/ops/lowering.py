@@ -61,7 +61,7 @@ class Lowering:
     ) -> None:
         self.target = target
         self.once = once
-        """Gives `function(op)`, which all the targets of one job share. It must not be changed."""
+        """For read-only results that do not depend on the target, so that a job's targets share them."""
         self.items: list[Item] = []
         self.reset_items: list[Item] = []
         self.fresh_items: list[Item] = []
