@@ -122,24 +122,55 @@ print(right)
     assert run_on_unix_port(tmp_path, prelude() + script, **two_models("x64")) == "[200, 200]"
 
 
-@needs_unix_port
-def test_ctrl_c_at_any_moment_leaves_the_next_inference_right(tmp_path):
-    script = """
-import os
-a, right = Model("a"), 0
-for i in range(40):
+# A real SIGINT will not do. This port then jumps out of the middle of its own C, which can crash any script.
+CTRL_C_AFTER_EACH_CALL = """
+from arenite import cores
+Lanes, FIRST_CORE = cores.Lanes, _thread.get_ident()
+calls_left = second_lanes = 0
+
+def interrupting(run):
+    def lane(arena, record):
+        global calls_left, second_lanes
+        if _thread.get_ident() != FIRST_CORE:
+            time.sleep_ms(2)  # So that this lane is still to run when the first ends.
+            run(arena, record)
+            second_lanes += 1
+            return 0
+        status = run(arena, record)
+        calls_left -= 1
+        if not calls_left:
+            raise KeyboardInterrupt
+        return status
+    return Lanes(lane)
+
+def is_interrupted(model, call):
+    global calls_left
+    model.set_input(0, KNOWN[NAME][0])
+    calls_left = call
     try:
-        os.system("(sleep 0.01; kill -INT $PPID) &")
-        while True:
-            a.set_input(0, KNOWN["a"][0])
-            a.invoke()
+        model.invoke()
     except KeyboardInterrupt:
-        a.reset()  # Unlike a board, this port raises it between any two instructions.
-        right += is_right(a, "a")
-a.close()
-print(right)
+        return True
+
+cores.Lanes = interrupting
+with Model(NAME) as model:
+    call = 1
+    while is_interrupted(model, call):
+        ended = second_lanes
+        time.sleep_ms(10)
+        assert second_lanes == ended, "a lane ran on after call %d" % call
+        assert is_right(model, NAME), call
+        call += 1
+print(call - 1, second_lanes)
 """
-    assert run_on_unix_port(tmp_path, prelude() + script, **two_models("x64")) == "40"
+
+
+@needs_unix_port
+@pytest.mark.parametrize("name", "ab")
+def test_ctrl_c_stops_both_lanes_and_leaves_the_next_inference_right(tmp_path, name):
+    script = f"{prelude()}NAME = {name!r}{CTRL_C_AFTER_EACH_CALL}"
+    interruptions, second_lanes = map(int, run_on_unix_port(tmp_path, script, **two_models("x64")).split())
+    assert second_lanes > interruptions > 2
 
 
 def test_a_board_with_no_threads_runs_one_lane_after_the_other():
