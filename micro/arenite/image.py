@@ -54,6 +54,8 @@ def checksum(file: "Any") -> "tuple[int, int]":
     while count := file.readinto(block):
         crc = crc32(block if count == 512 else block[:count], crc)
         size += count
+        if not size & 0x3FFFF:  # Each sum is garbage, and whatever is kept next would lie beyond it all.
+            collect()
     return crc, size
 
 

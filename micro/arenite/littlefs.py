@@ -50,6 +50,12 @@ def _pointer_bytes(number: int) -> int:
     return 4 * count
 
 
+def _start(number: int, block_size: int) -> int:
+    """Where in the file a block's data starts. Blocks 1 to n have 2n pointers, less n's set bits."""
+    linked = max(number - 1, 0)
+    return number * block_size - 4 * (2 * linked - bin(linked).count("1"))
+
+
 def _chain(device: "Any", last: int, size: int, block_size: int) -> "list[int]":
     """The file's blocks, in order."""
     blocks, word = [last], bytearray(4)
@@ -64,18 +70,20 @@ def _chain(device: "Any", last: int, size: int, block_size: int) -> "list[int]":
 def _pieces(blocks: "list[int]", block_size: int, place: int, window: "Any") -> "Any":
     """What `Blocks` needs to fill a window from a place in the file."""
     found: Any = [len(window)]
-    rest = memoryview(window)
-    for number, block in enumerate(blocks):
+    rest, number = memoryview(window), place // block_size
+    place -= _start(number, block_size)
+    while rest and number < len(blocks):
         offset = _pointer_bytes(number) + place
         place = max(offset - block_size, 0)
-        if offset < block_size and rest:
-            found += block, rest[: block_size - offset], offset
+        if offset < block_size:
+            found += blocks[number], rest[: block_size - offset], offset
             rest = rest[block_size - offset :]
+        number += 1
     found.append(-1)
     return tuple(found)
 
 
-def _holds(device: "Any", blocks: "list[int]", block_size: int, image: "Any") -> bool:
+def _holds(device: "Any", blocks: "list[int]", block_size: int, image: "Any", spacing: int) -> bool:
     crc32, buffer = __import__("binascii").crc32, memoryview(bytearray(512))
     crc, left = 0, image["size"] - _CHECKED_FROM
     for number, block in enumerate(blocks):
@@ -83,23 +91,28 @@ def _holds(device: "Any", blocks: "list[int]", block_size: int, image: "Any") ->
             if view := buffer[: min(block_size - offset, left)]:
                 device.readblocks(block, view, offset)
                 crc, left = crc32(view, crc), left - len(view)
-        if number % 4 == 3:
+        if not (number + 1) % (4 * spacing):
             collect()
     return bool(crc == image["crc"])
 
 
-def reader(image: "Any", windows: "Any") -> "Any":
-    """What reads these windows, which are given by their places in the file. None unless it is sure to."""
+def reader(image: "Any", windows: "Any", spacing: int) -> "Any":
+    """What reads these windows, which are given by their places in the file. None unless it is sure to.
+
+    Garbage is collected `spacing` times more rarely than in a small heap.
+    """
     path = image["path"]
     try:
         device = _device()
         block_size = device.ioctl(_BLOCK_SIZE, 0)
         last = _last_block(device, path if path[0] == "/" else os.getcwd() + "/" + path, image["size"])
         blocks = _chain(device, last, image["size"], block_size)
-        if _holds(device, blocks, block_size, image):
-            reading, pieces = part("blocks").Blocks, {}
+        if _holds(device, blocks, block_size, image, spacing):
+            reading = part("blocks").Blocks
+            pieces: Any = {}
             for place, window in windows:
-                collect()
+                if not len(pieces) % spacing:
+                    collect()
                 pieces[place] = _pieces(blocks, block_size, place, window)
             return reading(device.readblocks, pieces)
     except (ImportError, AttributeError, OSError, TypeError, MemoryError):

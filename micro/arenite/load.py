@@ -18,6 +18,8 @@ _SPOT = const(8)
 _LARGEST_INTERNAL_HEAP = const(1 << 20)
 _GAPS = const(8 * 1024)
 """Some multiple of this much of the free heap lies in gaps between what has been imported."""
+_STEP_BYTES = const(12)
+_SMALL_ARENA = const(1 << 16)
 
 
 def _free() -> int:
@@ -92,9 +94,9 @@ def _strings(file: "Any", count: int) -> "list[str]":
     return strings
 
 
-def _words(file: "Any", each: int = 1) -> "Any":
+def _words(file: "Any") -> "Any":
     collect()
-    return array("i", file.read(4 * each * _read(file, "<I")[0]))
+    return array("i", file.read(4 * _read(file, "<I")[0]))
 
 
 def _tensors(file: "Any", arena: memoryview, count: int) -> "Any":
@@ -109,14 +111,19 @@ def _tensors(file: "Any", arena: memoryview, count: int) -> "Any":
 
 
 def _read_tables(image: "Any", arena: memoryview) -> None:
-    """Adds the tables to the image's header, where they take the places of their lengths."""
+    """Adds the tables to the image's header, where they take the places of their lengths.
+
+    That of the steps can be long, so it stays in the file.
+    """
     file = image["file"] or io.BytesIO(image["data"][: image["pages_start"] or None])
     file.seek(image["tables_start"])
     names = [""] * (image["inputs"] + image["outputs"])
     for side in ("inputs", "outputs"):
         image[side] = _tensors(file, arena, image[side])
     image["labels"], messages = _strings(file, image["labels"]), _strings(file, image["messages"])
-    image["table"], image["block"], image["prints"] = _words(file, 3), None, None
+    image["rows"], image["block"], image["prints"] = _read(file, "<I")[0], None, None
+    image["table"] = file, file.tell()
+    file.seek(_STEP_BYTES * image["rows"], 1)
     facts: Any = {"layouts": tuple("%ds" % len(view) for view in image["inputs"][0])}
     image["facts"] = facts
     if messages:
@@ -133,33 +140,53 @@ def _read_tables(image: "Any", arena: memoryview) -> None:
         once("old_images", "upgrade", image)
 
 
+def _table(image: "Any", step: int = 0) -> "Any":
+    """A file at a step's row, and an array to read rows into: two places, in words, and a page's size."""
+    file, start = image["table"]
+    file.seek(start + _STEP_BYTES * step)
+    return file, array("i", bytes(_STEP_BYTES))
+
+
 def _kept_pages(image: "Any") -> "Any":
     """The steps whose pages stay in RAM, those pages, and the byte of the image at which they start."""
     if "kept" not in image["facts"]:
-        return (), None, 0
+        return (0, 0), None, 0
     first, stop, size = image["facts"].pop("kept")
-    start = 4 * image["table"][3 * first]
+    start = 4 * _read(_table(image, first)[0], "<i")[0]
     slack = start % image["alignment"]  # A later page may need more alignment than the first.
     try:
         pages = _on_top(slack + size, 0)
     except MemoryError:  # They are then read each time, like the others.
-        return (), None, 0
+        return (0, 0), None, 0
     image["file"].seek(start - slack)
     image["file"].readinto(pages)
-    return range(first, stop), pages, start - slack
+    return (first, stop), pages, start - slack
+
+
+def _places(image: "Any", arena_address: int, in_ram: "Any", image_address: int) -> "list[int]":
+    """A page runs wherever it lies, so a step needs only the address of its first record."""
+    places = [0] * image["rows"]
+    table, row = _table(image)
+    for step in range(len(places)):
+        table.readinto(row)
+        places[step] = image_address + row[0] if in_ram[0] <= step < in_ram[1] else arena_address + row[1]
+    return places
 
 
 def _pages(image: "Any", arena: memoryview, kernels: "Any", kept: "Any") -> "Any":
     """What the engine reads the other pages with. Steps that read as much to one place share a window."""
-    file, table, facts = image["file"], image["table"], image["facts"]
+    file, facts = image["file"], image["facts"]
     views: Any = {}
-    windows: Any = [None] * (len(table) // 3)
+    windows: Any = [None] * image["rows"]
     offsets = array("i", range(len(windows)))
+    table, row = _table(image)
+    spacing = 1 + len(arena) // _SMALL_ARENA  # A collection reads the whole arena, so it must then be rare.
     for step in range(len(windows)):
-        offsets[step], start, size = 4 * table[3 * step], 4 * table[3 * step + 1], table[3 * step + 2]
-        if size and step not in kept:
+        table.readinto(row)
+        offsets[step], start, size = 4 * row[0], 4 * row[1], row[2]
+        if size and not kept[0] <= step < kept[1]:
             windows[step] = views.setdefault((start, size), arena[start : start + size])
-        if step % 16 == 15:
+        if not (step + 1) % (16 * spacing):
             collect()
     if not (file and image["is_paged"]):
         return part("plain").in_memory(image), windows, offsets, None
@@ -172,7 +199,7 @@ def _pages(image: "Any", arena: memoryview, kernels: "Any", kept: "Any") -> "Any
     seen = bytearray(4)
     if facts.pop("direct", None) is not None and image["path"]:
         read = [(4, seen)] + [each for each in zip(offsets, windows) if each[1]]
-        if blocks := once("littlefs", "reader", image, read):
+        if blocks := once("littlefs", "reader", image, read, spacing):
             file.close()
             file = blocks
     return (file, windows, offsets, struct.pack("<I", image["crc"]), seen) + check
@@ -182,23 +209,19 @@ def _assemble(image: "Any", given: "Any", kernels: "Any", module: str) -> "Any":
     address = kernels.address
     arena, weights, start = _allocate(image, given, address)
     _read_tables(image, arena)
-    table, facts, inputs, outputs = image["table"], image["facts"], image["inputs"], image["outputs"]
+    facts, inputs, outputs = image["facts"], image["inputs"], image["outputs"]
 
-    in_ram, pages = range(len(table) // 3), None
-    if weights is None:
+    in_ram, is_paged, pages = (0, image["rows"]), weights is None, None
+    if is_paged:
         in_ram, weights, start = _kept_pages(image)
+    collect()
+    base = address(arena) if address else 0  # Kernels without addresses count from the arena's start.
+    places = _places(image, base, in_ram, 0 if weights is None else address(weights) - start // 4)
+    if is_paged:
         pages = _pages(image, arena, kernels, in_ram)
     elif image["file"]:
         image["file"].close()
     collect()
-    # A page runs wherever it lies, so a step needs only the address of its first record.
-    # Kernels without addresses take the arena itself, and count from its start.
-    base, places = address(arena) if address else 0, [0] * (len(table) // 3)
-    for step in range(len(places)):
-        if step in in_ram:
-            places[step] = address(weights) + table[3 * step] - start // 4
-        else:
-            places[step] = base + table[3 * step + 1]
 
     lanes = "lanes" in facts and part("cores").Lanes(kernels.run)
     code = kernels, arena, image["block"], lanes.run if lanes else kernels.run, base or arena

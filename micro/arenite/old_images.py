@@ -13,7 +13,7 @@ def upgrade(image: "Any") -> None:
         for _ in image["inputs"][0]:
             end += 1 + 2 * known[end]
         facts["known"], facts["state"] = known[:end], known[end:]
-    elif len(image["table"]) > 3 * image["steps"]:  # It has state to reset, and does not say where.
+    elif image["rows"] > image["steps"]:  # It has state to reset, and does not say where.
         facts["state"] = 0, image["arena_bytes"]
     if "feed" in facts:
         facts["period"], facts["needs_input"] = (0,), ()
