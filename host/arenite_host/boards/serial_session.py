@@ -1,6 +1,7 @@
 """A model that is loaded on a serial board."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -18,6 +19,8 @@ from arenite_host.graph.graph import Array
 # seconds is run step by step. This is a generous cost for one multiply-accumulate or byte of output.
 _OPERATIONS_PER_UNIT = 10
 _LONGEST_INVOKE_INSTRUCTIONS = 300_000_000
+_PROMPTLY_LOADED_BYTES = 1 << 20
+"""Loading is silent too, and reads the image twice. Each so many bytes of it may take the usual time-out."""
 _PIECE_BYTES = 2048
 _PERIOD = 251  # a prime, so that it lines up with no row or pixel
 
@@ -37,8 +40,9 @@ class SerialSession(Session):
     def load(self, image: str, library: str, precedence: int) -> None:
         """`library` joins sys.path at index `precedence`."""
         self.heap_used()  # so that the request to load is not left in the middle of the free heap
+        slowness = math.ceil(len(self._model.image) / _PROMPTLY_LOADED_BYTES)
         try:
-            self.heap_held = self._channel.call("load", image, library, precedence)
+            self.heap_held = self._channel.call("load", image, library, precedence, slowness=slowness)
         except RemoteError as error:
             if error.kind == "MemoryError":
                 raise OutOfRam(self._model) from None

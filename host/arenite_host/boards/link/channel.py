@@ -45,14 +45,17 @@ class Channel:
         self.is_sound = True
         """False once a request has been abandoned, as the agent's state is then unknown."""
 
-    def call(self, name: str, *arguments: object) -> Any:
-        """A method of firmware/agent.py's Agent, or a function of the board's `os`."""
+    def call(self, name: str, *arguments: object, slowness: float = 1) -> Any:
+        """A method of firmware/agent.py's Agent, or a function of the board's `os`.
+
+        The board may be silent for `slowness` times as long as usual.
+        """
         payload = json.dumps([name, *arguments], ensure_ascii=False, separators=(",", ":")).encode()
         if len(payload) > MAX_PAYLOAD:
             raise UsageError(
                 f"{arguments} is too long to send to the board; the limit is {MAX_PAYLOAD} bytes."
             )
-        reply = self._exchange(Kind.VALUE, payload)
+        reply = self._exchange(Kind.VALUE, payload, slowness)
         return (
             reply.payload if reply.kind == Kind.BYTES else json.loads(reply.payload.decode(errors="replace"))
         )
@@ -94,15 +97,15 @@ class Channel:
             raise LinkError(self._described("does not stop for Ctrl-C. Reset it."))
         self.is_sound = True
 
-    def _exchange(self, kind: Kind, payload: bytes) -> Frame:
+    def _exchange(self, kind: Kind, payload: bytes, slowness: float = 1) -> Frame:
         self.is_sound = False
-        reply = self._await_reply(Frame(next(self._sequences), kind, payload))
+        reply = self._await_reply(Frame(next(self._sequences), kind, payload), self._patience * slowness)
         self.is_sound = True
         if reply.kind == Kind.ERROR:
             raise RemoteError(reply.payload.decode(errors="replace"))
         return reply
 
-    def _await_reply(self, request: Frame) -> Frame:
+    def _await_reply(self, request: Frame, patience: float) -> Frame:
         """Silence is prodded with a newline, which the agent objects to. Any objection or noise is met with
         a ping, and nothing long is sent until its echo proves that the board's receiver is empty."""
         encoded = encode_request(request)
@@ -111,8 +114,8 @@ class Channel:
         reply = ping = None
         silence = self._first_prod_s
         restarts = 0
-        while time.monotonic() < min(last_heartbeat + self._patience, started + _LONGEST_REQUEST_S):
-            line = self._read_line(deadline=last_heartbeat + self._patience)
+        while time.monotonic() < min(last_heartbeat + patience, started + _LONGEST_REQUEST_S):
+            line = self._read_line(deadline=last_heartbeat + patience)
             now = time.monotonic()
             frame = decode_reply(line)
             if frame and frame.kind != Kind.PING:
@@ -137,7 +140,7 @@ class Channel:
                 return reply
         raise Silent(
             self._described(
-                f"stopped answering for {self._patience:g} s. Check the cable and the power, and reset it. "
+                f"stopped answering for {patience:g} s. Check the cable and the power, and reset it. "
                 "If it is only slow, give a longer --timeout."
             )
         )
