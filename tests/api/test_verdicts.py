@@ -5,6 +5,7 @@ import pytest
 from arenite_host import BoardError, flash
 from arenite_host.api import verdicts
 from arenite_host.deploy.request import Request
+from arenite_host.deploy.room import flash_needed
 from tests.support.serial_boards import dense_model
 
 BLOCK = 4096
@@ -33,9 +34,7 @@ def test_they_agree_to_the_block(board, lacking):
         request = Request(model, board.info())
         return verdicts.verdict("this", request, request.compiler())
 
-    needed = verdicts.flash_needed(
-        verdicts.file_sizes([Request(model, board.info()).compile()]), board.info()
-    )
+    needed = flash_needed(verdicts.file_sizes([Request(model, board.info()).compile()]), board.info())
     fill(board, needed - lacking)
     assert board.info().free_flash == needed - lacking
     assert verdict().fits == (not lacking)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arenite_host.api.analyze import Analysis, analyzed
-from arenite_host.api.verdicts import file_sizes, flash_needed
+from arenite_host.api.verdicts import file_sizes
 from arenite_host.chips.popular import POPULAR_BOARDS, PopularBoard
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.image.ram import RUNTIME_BYTES, SHARING_BYTES
 from arenite_host.deploy.build import AUTOMATIC, Build
 from arenite_host.deploy.request import as_flash_sees
-from arenite_host.deploy.room import room_for_program
+from arenite_host.deploy.room import flash_needed, room_for_program
 from arenite_host.errors import UsageError
 from arenite_host.loading.model_file import ModelFile
 from arenite_host.ops.state import keeps_state

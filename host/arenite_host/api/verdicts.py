@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from arenite_host.boards.board import BoardInfo
-from arenite_host.boards.link.storage import space_needed
-from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.chips.popular import POPULAR_BOARDS
 from arenite_host.compiler.compile import Compiler
 from arenite_host.compiler.compiled import CompiledModel, Weights
 from arenite_host.compiler.fit.budget import Limits, Size
 from arenite_host.compiler.fit.candidate import Candidate
 from arenite_host.deploy.request import Request, as_flash_sees
+from arenite_host.deploy.room import flash_needed
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,6 @@ def verdicts(request: Request, compiler: Compiler) -> list[Fit]:
         verdict(board.title, replace(general, board=as_flash_sees(board)), compiler)
         for board in POPULAR_BOARDS
     ]
-
-
-def flash_needed(files: Sequence[int], board: BoardInfo) -> int:
-    """The free space that `flash` asks of a board that has neither files of these sizes nor the runtime."""
-    runtime = compiled_runtime()
-    return space_needed([*files, *map(len, (runtime.pointer, *runtime.modules.values()))], board.flash_block)
 
 
 def verdict(title: str, request: Request, compiler: Compiler) -> Fit:

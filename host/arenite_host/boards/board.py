@@ -45,6 +45,8 @@ class BoardInfo:
     """The board's clock ticks one nanosecond an instruction."""
     boot_arenas: Mapping[str, int] = field(default_factory=dict)
     """The sizes of those that boot.py makes, by name. `free_heap` counts them as free."""
+    filesystem_bytes: int | None = None
+    """Its size, whether free or not."""
     flash_block: int = 4096
     """The unit in which files take `free_flash`."""
     has_tls_in_heap: bool = False

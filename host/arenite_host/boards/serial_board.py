@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from posixpath import join
 
 from arenite_host.boards.board import Board, BoardInfo, Crashed, OutOfRam, WrongAnswer
+from arenite_host.boards.deployment import Staged
 from arenite_host.boards.link.channel import RemoteError, Silent
 from arenite_host.boards.link.connection import Connection
 from arenite_host.boards.link.storage import Progress
@@ -23,6 +24,7 @@ KnownAnswer = tuple[Sequence[Array], Sequence[Array]]
 """Inputs, and the outputs that a freshly loaded model must give for them."""
 
 _EMULATED = "Arenite emulated"
+_LARGE_HEAP = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class SerialBoard(Board):
             free_heap, largest_block = agent.channel.call("heap")[1], agent.channel.call("largest_block")
         else:
             free_heap, largest_block = agent.free_heap, agent.largest_block
-        free_flash, flash_block = agent.storage.space()
+        space = agent.storage.space()
         # An emulated board is named for a chip, but has neither its radio nor its kinds of memory.
         is_ours = agent.machine.startswith(_EMULATED)
         bare = replace(agent.chip, shares_heap=False, heap_with_wifi=None, has_external_heap=False)
@@ -82,11 +84,12 @@ class SerialBoard(Board):
             chip=bare if is_ours else agent.chip,
             free_heap=free_heap,
             largest_block=largest_block,
-            free_flash=free_flash,
+            free_flash=space.free,
             models=sorted(agent.deployment.images()),
             counts_instructions=is_ours,
             boot_arenas=dict(self._released.arenas),
-            flash_block=flash_block,
+            filesystem_bytes=space.total,
+            flash_block=space.block,
             has_tls_in_heap=not is_ours and agent.has_tls_in_heap(),
             may_be_usb_drive=agent.may_be_usb_drive,
         )
@@ -107,7 +110,7 @@ class SerialBoard(Board):
     def load(self, model: CompiledModel, known: KnownAnswer | None = None) -> Iterator[SerialSession]:
         """Given a known answer, the model is first tried on it as `install` would, and then reset."""
         with self._job(will_upload=True) as agent:
-            staged = agent.deployment.upload(model, None, self._progress)
+            agent, staged = self._upload(agent, model, None)
             with _on_trial(model), phase("Trying the model on the board"):
                 session = self._open_session(agent, model, staged.image, staged.library, 0)
                 if known:
@@ -119,8 +122,8 @@ class SerialBoard(Board):
         """Deploy a model and the runtime. Nothing is replaced until it has loaded and answered rightly."""
         image = image_file(name)
         with self._job(will_upload=True) as agent:
+            agent, staged = self._upload(agent, model, image)
             deployment = agent.deployment
-            staged = deployment.upload(model, image, self._progress)
             # Where the runtime will lie, so that one which is frozen in wins here as it will in main.py.
             path = agent.search_path
             precedence = path.index(deployment.library) if deployment.library in path else 0
@@ -176,18 +179,21 @@ class SerialBoard(Board):
         if self._is_in_use:
             raise UsageError(f"{self.name} already has a model loaded. Leave that `with` block first.")
 
-    @phase("Connecting to the board")
     def _fresh_agent(self) -> Remote:
         self._require_idle()
         if self._agent is None or self._agent.has_loaded or not self._agent.channel.is_sound:
-            self._agent = None
-            while True:
-                channel = self._connection.start_agent(self._released.commands())
-                agent = Remote(channel, compiled_runtime(), self._watchdog)
-                if not agent.find_held(self._released):
-                    break
-            self._agent = agent
+            return self._new_agent()
         return self._agent
+
+    @phase("Connecting to the board")
+    def _new_agent(self) -> Remote:
+        self._agent = None
+        while True:
+            channel = self._connection.start_agent(self._released.commands())
+            agent = Remote(channel, compiled_runtime(), self._watchdog)
+            if not agent.find_held(self._released):
+                self._agent = agent
+                return agent
 
     def _tidied_agent(self, will_upload: bool = False) -> Remote:
         if script := self._fresh_agent().deployment.recovery():
@@ -205,14 +211,23 @@ class SerialBoard(Board):
         except BaseException as error:
             self._is_in_use = False
             # A lost board would be waited for twice. The next job tidies it.
-            if agent.channel.is_sound or not isinstance(error, Exception):
+            if (self._agent and self._agent.channel.is_sound) or not isinstance(error, Exception):
                 self._agent = None
                 with contextlib.suppress(BoardError):
                     self._tidied_agent()
             raise
         self._is_in_use = False
-        if agent.channel.is_sound:
-            agent.deployment.clean_up()
+        if self._agent and self._agent.channel.is_sound:
+            self._agent.deployment.clean_up()
+
+    def _upload(self, agent: Remote, model: CompiledModel, image: str | None) -> tuple[Remote, Staged]:
+        """Also gives the agent to go on with, since a large heap needs a reset after an upload.
+
+        That leaves garbage all over it. The collector keeps any whose address some word resembles, and in a
+        large heap many words do. One such object in the middle halves the largest block.
+        """
+        staged = agent.deployment.upload(model, image, self._progress)
+        return self._new_agent() if staged.sent_bytes and agent.free_heap > _LARGE_HEAP else agent, staged
 
     def _open_session(
         self, agent: Remote, model: CompiledModel, image: str, library: str, precedence: int

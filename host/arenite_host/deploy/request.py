@@ -101,6 +101,7 @@ def as_flash_sees(board: PopularBoard) -> BoardInfo:
         board.free_heap - _AGENT_BYTES,
         largest_block,
         board.filesystem_bytes - board.used_blocks * board.flash_block,
+        filesystem_bytes=board.filesystem_bytes,
         flash_block=board.flash_block,
         has_tls_in_heap=board.has_tls_in_heap,
     )

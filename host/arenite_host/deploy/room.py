@@ -1,10 +1,13 @@
-"""How much of a board's heap a flashed model may take, and what to say of the rest."""
+"""How much of a board's heap and flash a model may take, and what to say of the rest."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from arenite_host.boards.board import BoardInfo
+from arenite_host.boards.link.storage import space_needed
 from arenite_host.boards.names import Header
+from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.compiler.fit.budget import Budget, Limits
 from arenite_host.compiler.image.ram import LOADING_BYTES, RUNTIME_BYTES
@@ -18,6 +21,8 @@ _PROGRAM_BYTES_WITH_TLS = 64 * 1024
 """Where a secure connection is in the heap too, with its 20 KB of buffers and its handshake."""
 _SHARED_HEAP_BYTES, _SHARED_BLOCK_BYTES = 90 * 1024, 50 * 1024
 """What a model can take of a shared heap, in all and in one block, and still leave room for Wi-Fi and TLS."""
+_FOLDER_BLOCKS = 14
+"""What the filesystem's folders take, and the ends of a model's files, once there is a model."""
 
 
 def room_for_program(board: BoardInfo, reserve: int | None = None) -> int:
@@ -42,8 +47,9 @@ def budgets_for(
     room = room_for_program(board, reserve)
     rooms = [room] if reserve is not None else list(dict.fromkeys((room, _share_for_program(board), 0)))
     limits = [_leaving(each, board, build.ram) for each in rooms]
+    flash = _flash_for_speed(board, build)
     if build.ram is not None or board.free_heap is None:
-        return [Budget(each, each if build.ram else None, build.weights) for each in limits]
+        return [Budget(each, each if build.ram else None, build.weights, flash) for each in limits]
     modest = _beside_wifi(board, room) if board.chip.shares_heap else board
     # Other models may never be loaded beside this one, so they bound only what it spends.
     for_speed = _leaving(room + _beside_one(others), modest)
@@ -53,8 +59,25 @@ def budgets_for(
     if board.chip.shares_heap and reserve is None:
         # A model that must take some of the radio's memory takes as little as it can.
         limits, weights = [_leaving(room, modest), *limits], weights or "paged"
-    first = Budget(limits[0], for_speed if spends else None, build.weights)
+    first = Budget(limits[0], for_speed if spends else None, build.weights, flash)
     return [first, *(Budget(each, None, weights) for each in limits[1:])]
+
+
+def flash_needed(files: Sequence[int], board: BoardInfo) -> int:
+    """The free space that `flash` asks of a board that has neither files of these sizes nor the runtime."""
+    runtime = compiled_runtime()
+    return space_needed([*files, *map(len, (runtime.pointer, *runtime.modules.values()))], board.flash_block)
+
+
+def _flash_for_speed(board: BoardInfo, build: Build) -> tuple[float, ...]:
+    """Half of the filesystem if that will do, since a model is replaced only once the new one lies beside it.
+
+    What is free at the moment plays no part, or `run` would choose another plan than `flash` had.
+    """
+    if board.filesystem_bytes is None:
+        return (math.inf,)
+    whole = board.filesystem_bytes - flash_needed([], board) - _FOLDER_BLOCKS * board.flash_block
+    return (whole,) if build.ram else (whole // 2, whole)
 
 
 def _leaving(room: int, board: BoardInfo, ram: int | None = None) -> Limits:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 from arenite_host.boards.board import BoardInfo, Crashed, OutOfRam, WrongAnswer
+from arenite_host.boards.link.storage import TooFull
 from arenite_host.boards.names import Header
 from arenite_host.boards.serial_board import SerialBoard
 from arenite_host.chips import Target
@@ -132,4 +133,15 @@ class _Search(Generic[Result]):
         may_spend, others = self._attempts[limits.target] <= 2, tuple(self._others.values())
         request = Request(self._model, limits, self._build, reserve, others, may_spend)
         compiled = request.compile()
-        return request, compiled, self._trial(compiled)
+        try:
+            return request, compiled, self._trial(compiled)
+        except TooFull:
+            request = replace(request, board=replace(limits, filesystem_bytes=0))
+            if (smaller := request.compile()).flash_bytes >= compiled.flash_bytes:
+                raise
+        result = self._trial(smaller)
+        self._warnings.append(
+            f"the filesystem has no room for the quickest plan, of {compiled.flash_bytes:,} bytes, "
+            "so this is a smaller and slower one."
+        )
+        return request, smaller, result

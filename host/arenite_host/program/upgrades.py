@@ -42,10 +42,18 @@ class Purchase(NamedTuple):
     """Cycles, less any that paging their weights adds."""
 
 
+class Spare(NamedTuple):
+    """The bytes that upgrades may add."""
+
+    ram: int
+    code: float
+    flash: float
+
+
 def choose_upgrades(
-    program: Program, spare: int, spare_code: float, paging_rate: float = 0, may_repack: bool = True
+    program: Program, spare: Spare, paging_rate: float = 0, may_repack: bool = True
 ) -> Purchase:
-    """Those that save the most cycles for each byte of `spare`.
+    """Those that save the most cycles for each byte of RAM.
 
     Weights cost RAM, unless they are paged: then each byte costs `paging_rate` cycles instead.
     """
@@ -59,6 +67,7 @@ def choose_upgrades(
     chosen: dict[RowLayer, Upgrade] = {}
     codes: set[Hashable] = set()
     scratch = spent = 0
+    spare_code, spare_flash = spare.code, spare.flash
 
     def saving(upgrade: Upgrade | None) -> float:
         return upgrade.saves - paging_rate * upgrade.weight_bytes if upgrade else 0
@@ -66,19 +75,25 @@ def choose_upgrades(
     def new_code(upgrade: Upgrade) -> int:
         return 0 if upgrade.code in codes else upgrade.code_bytes
 
+    def new_weights(layer: RowLayer, upgrade: Upgrade) -> int:
+        return upgrade.weight_bytes - (chosen[layer].weight_bytes if layer in chosen else 0)
+
     def price(layer: RowLayer, upgrade: Upgrade) -> int:
-        weights = upgrade.weight_bytes - (chosen[layer].weight_bytes if layer in chosen else 0)
-        return weights * (not paging_rate) + new_code(upgrade) + max(upgrade.scratch_bytes - scratch, 0)
+        weights = new_weights(layer, upgrade) * (not paging_rate)
+        return weights + new_code(upgrade) + max(upgrade.scratch_bytes - scratch, 0)
 
     def worth(offer: tuple[RowLayer, Upgrade]) -> float:
         layer, upgrade = offer
-        if spent + (cost := price(layer, upgrade)) > spare or new_code(upgrade) > max(spare_code, 0):
+        if new_code(upgrade) > max(spare_code, 0) or new_weights(layer, upgrade) > spare_flash:
+            return 0
+        if spent + (cost := price(layer, upgrade)) > spare.ram:
             return 0
         return (saving(upgrade) - saving(chosen.get(layer))) / max(cost, 1)
 
     while offers and worth(best := max(offers, key=worth)) > 0:
         layer, upgrade = best
         spent, spare_code = spent + price(layer, upgrade), spare_code - new_code(upgrade)
+        spare_flash -= new_weights(layer, upgrade)
         chosen[layer], scratch = upgrade, max(scratch, upgrade.scratch_bytes)
         codes.add(upgrade.code)
         offers = [each for each in offers if each[0] is not layer or saving(each[1]) > saving(upgrade)]

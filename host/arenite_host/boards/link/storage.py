@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from posixpath import dirname, join
+from typing import NamedTuple
 
 from arenite_host.boards.link.channel import Channel, RemoteError
 from arenite_host.errors import BoardError
@@ -26,6 +27,18 @@ _INFLATING_BYTES = 40
 # littlefs spends a few bytes of each block on links and two blocks on a folder, and needs some room to work.
 _BLOCK_OVERHEAD_BYTES = 8
 _SPARE_BLOCKS = 16
+
+
+class Space(NamedTuple):
+    """A filesystem's, in bytes."""
+
+    free: int
+    total: int
+    block: int
+
+
+class TooFull(BoardError):
+    """The filesystem has no room for an upload, so none of it was written."""
 
 
 def space_needed(sizes: Collection[int], block_bytes: int) -> int:
@@ -62,10 +75,9 @@ class Storage:
         """The first `size` bytes, or the whole of a shorter file."""
         return self._channel.fetch("read", path, 0, size)
 
-    def space(self) -> tuple[int, int]:
-        """The bytes that are free, and those of one block."""
-        status = self._channel.call("statvfs", self.root)
-        return status[0] * status[3], status[0]
+    def space(self) -> Space:
+        block, _, blocks, free_blocks, *_ = self._channel.call("statvfs", self.root)
+        return Space(block * free_blocks, block * blocks, block)
 
     @phase("Sending files to the board")
     def write(
@@ -151,9 +163,9 @@ class Storage:
         return bool(self._channel.call("digest", path) == hashlib.sha256(data).digest()[:_DIGEST_BYTES])
 
     def require_room(self, files: Collection[bytes]) -> None:
-        free, block = self.space()
+        free, _, block = self.space()
         if (needed := space_needed(list(map(len, files)), block)) > free:
-            raise BoardError(
+            raise TooFull(
                 f"the board's filesystem is too full: this needs {needed:,} bytes, and "
                 f"{free:,} are free. Nothing was written. Remove a model or other files; "
                 "a model that is being replaced keeps its space until the new one is in."

@@ -1,5 +1,6 @@
 """The RAM that a plan may take, and what to say when none fits."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +46,8 @@ class Budget:
     """Up to these, RAM is spent on speed. Without them a plan takes only what it needs."""
     weights: Weights | None = None
     """Without this, whichever is quicker."""
+    flash_for_speed: tuple[float, ...] = (math.inf,)
+    """Weights grow for speed only up to the first of these that the frugal plan's files are within."""
 
 
 class DoesNotFit(ModelError):

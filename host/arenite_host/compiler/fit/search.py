@@ -11,7 +11,7 @@ from arenite_host.compiler.fit.candidate import FRUGAL_WINDOW, Candidate, Draft
 from arenite_host.compiler.fit.variants import Lowered, Variant
 from arenite_host.compiler.planning.paging import LARGEST_PAGE
 from arenite_host.program.memory import PAGE_BYTES
-from arenite_host.program.upgrades import Purchase, choose_upgrades
+from arenite_host.program.upgrades import Purchase, Spare, choose_upgrades
 
 _ATTEMPTS = 3
 """What an upgrade takes, and what streaming saves, show only in a layout. Each attempt corrects the last."""
@@ -92,7 +92,11 @@ class _Drafting:
         spare_code = lowered.target.cpu.code_budget - lowered.plain.census.code.at(1)
         rate = self.chip.paging_cycles_a_byte * _PAGES_SURCHARGE * (weights == "paged")
         may_repack &= not lowered.is_interpreted
-        return choose_upgrades(lowered.plain.program, int(spare), spare_code, rate, may_repack)
+        stored = self._frugal(weights).size(1).flash_bytes
+        spare_flash = next((each - stored for each in self.budget.flash_for_speed if each >= stored), 0)
+        return choose_upgrades(
+            lowered.plain.program, Spare(int(spare), spare_code, spare_flash), rate, may_repack
+        )
 
     def candidates(self) -> Iterator[Candidate]:
         choices: Sequence[Weights] = [self.budget.weights] if self.budget.weights else ["resident", "paged"]
