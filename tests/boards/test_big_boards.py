@@ -9,7 +9,7 @@ from arenite_host.boards.link.channel import Silent
 from arenite_host.chips import TARGETS
 from arenite_host.compiler.image.ram import LOADING_BYTES
 from tests.micro.test_loading import IN_JUST_ENOUGH
-from tests.support.commands import saved
+from tests.support.commands import identity, saved
 from tests.support.compiling import compile_graph
 from tests.support.networks import Network
 from tests.support.serial_boards import assert_runs, boot_with, connect, dense_case
@@ -22,6 +22,15 @@ from arenite import Model
 start = time.ticks_us()
 steps = Model("net").engine.steps
 print(steps, time.ticks_diff(time.ticks_us(), start))
+"""
+KEEPS_SOME_GARBAGE = """
+import builtins
+kept = []
+def keeping(path, mode="r", usual=open):
+    if mode == "wb":
+        kept.append(bytearray(2000))
+    return usual(path, mode)
+builtins.open = keeping
 """
 SLOW_TO_LOAD = """
 import builtins, time
@@ -52,6 +61,12 @@ def test_a_model_of_megabytes_that_fills_the_heap_is_sent_once_and_checked(tmp_p
         flashed = api.flash(model, board, build=build)
     assert flashed.ram_bytes > 4 << 20 and flashed.sent_bytes > 2 << 20
     assert sum(so_far == flashed.sent_bytes for so_far in sent) == 1 and max(sent) == flashed.sent_bytes
+
+
+def test_what_an_upload_leaves_about_a_large_heap_does_not_keep_a_model_out():
+    with api.open_board("qemu:m4", heap=1200 << 10) as board:
+        boot_with(board, KEEPS_SOME_GARBAGE)
+        assert api.flash(identity((1, 1000 << 10)), board).ram_bytes > 1000 << 10
 
 
 @pytest.mark.parametrize(("core", "weights"), [("m0", "resident"), ("m0", "paged"), ("esp32s2", "paged")])
