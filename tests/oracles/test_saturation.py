@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arenite_host.graph.quantisation import quantise
 from arenite_host.loading.model_file import ModelFile
 from arenite_host.oracles.saturation import saturation_warnings
 from arenite_host.reference import Reference
+from tests.stages.boxes.test_boxes import chances, detector, giving
 from tests.support.commands import identity
 from tests.support.models import constant, graph_of, operator, tensor
 
@@ -65,3 +67,14 @@ def test_limits_are_followed_through_a_float_edge_to_each_part_of_an_output():
 
 def test_an_input_that_is_only_handed_on_was_not_clipped():
     assert warnings_of(identity((1, 2), scale=0.1).graph, LOW, HIGH) == []
+
+
+@pytest.mark.parametrize(("score", "warnings"), [(0.1, 0), (0.9, 1)])
+def test_a_detector_is_warned_of_only_for_a_box_that_it_reports(score, warnings):
+    x = chances(1, 6, 90)
+    graph = graph_of([operator("ADD", [x, x], chances(1, 6, 90))])
+    _, stage = detector(giving(graph.outputs[0]), kind="yolo", units="shares", scores="shares")
+    rows = np.full((1, 1, 6, 90), 0.25)
+    rows[0, 0, :, 7] = 0.5, 0.5, 2.0, 0.25, score, 0.1
+    model = ModelFile(Path("model.toml"), graph, stages=(stage,))
+    assert len(saturation_warnings(model, [quantise(rows, 1 / 256, -128, "int8")])) == warnings

@@ -19,6 +19,7 @@ _FLOAT_ARITHMETIC = ("ADD", "SUB", "MUL", "DIV")
 _NO_LIMITS = np.full(2, np.nan)
 _NEAR_STEPS = 2
 """A range that ends this near a natural bound ends there: a softmax's 255/256 stands for 1."""
+_EASED = 0.9
 
 
 def saturation_warnings(model: ModelFile, outputs: Sequence[Array]) -> list[str]:
@@ -32,13 +33,27 @@ def saturation_warnings(model: ModelFile, outputs: Sequence[Array]) -> list[str]
         values = real_values(model, outputs, index)
         near = 0 if tensor.is_float else tensor.scale / 2
         low, high = (np.isclose(values, end.ravel(), rtol=1e-6, atol=near) for end in limits[tensor])
-        if (is_stuck := low | high).any():
+        is_stuck = low | high
+        for sample in np.flatnonzero(is_stuck.any(axis=1)):
+            is_stuck[sample] &= _shows(model, [each[sample] for each in outputs], index, is_stuck[sample])
+        if is_stuck.any():
             warnings.append(
                 f"output {name!r} is at the limit of its range ({values[is_stuck][0]:.4g}) for "
                 f"{is_stuck.any(axis=1).sum():,} of {counted(len(values), 'sample')}, so the true value may "
                 "lie far beyond. Quantise the float model again, with such samples among the others."
             )
     return warnings
+
+
+def _shows(model: ModelFile, outputs: Sequence[Array], index: int, is_stuck: Array) -> bool:
+    """Whether these of an output's values bear on the result. A decoder passes over nearly all of its own."""
+    if not model.decoder:
+        return True
+    values, zero_point = outputs[index], model.graph.outputs[index].zero_point
+    nearer_zero = (_EASED * values + (1 - _EASED) * zero_point).astype(values.dtype)
+    eased = list(outputs)
+    eased[index] = np.where(is_stuck.reshape(values.shape), nearer_zero, values)
+    return model.decoder.findings(eased) != model.decoder.findings(outputs)
 
 
 def _limits(graph: Graph) -> dict[Tensor, Array]:
