@@ -12,7 +12,7 @@ from tests.micro.test_loading import IN_JUST_ENOUGH
 from tests.support.commands import identity, saved
 from tests.support.compiling import compile_graph
 from tests.support.networks import Network
-from tests.support.serial_boards import assert_runs, boot_with, connect, dense_case
+from tests.support.serial_boards import assert_runs, boot_with, connect, dense_case, dense_model
 from tests.test_every_target import BOARDS
 
 SIZES = "import gc, os\nprint(gc.mem_free() >> 20, os.statvfs('/')[2] * 4096 >> 20)"
@@ -67,6 +67,14 @@ def test_what_an_upload_leaves_about_a_large_heap_does_not_keep_a_model_out():
     with api.open_board("qemu:m4", heap=1200 << 10) as board:
         boot_with(board, KEEPS_SOME_GARBAGE)
         assert api.flash(identity((1, 1000 << 10)), board).ram_bytes > 1000 << 10
+
+
+def test_an_emulated_board_that_is_too_small_names_the_option_that_enlarges_it():
+    with api.open_board("qemu:m4", flash=256 << 10) as board:
+        with pytest.raises(api.ModelError, match=r"does not fit.*a larger --heap"):
+            api.flash(identity((1, 500 << 10)), board)
+        with pytest.raises(api.BoardError, match=r"too full.*a larger --flash"):
+            api.flash(dense_model(4000), board)
 
 
 @pytest.mark.parametrize(("core", "weights"), [("m0", "resident"), ("m0", "paged"), ("esp32s2", "paged")])

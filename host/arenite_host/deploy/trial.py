@@ -50,7 +50,14 @@ def choose(
         raise UsageError(
             f"--for stands in for a board that is not at hand, and {board.name} is. Leave it out."
         )
-    return _Search(model, board, trial, name, build, reserve).run()
+    search = _Search(model, board, trial, name, build, reserve)
+    try:
+        return search.run()
+    except (DoesNotFit, TooFull) as error:
+        if search.is_emulated and build.ram is None:
+            option = "--flash" if isinstance(error, TooFull) else "--heap"
+            error.args = (f"{error} An emulated board can be started with a larger {option}.",)
+        raise
 
 
 def until_it_loads(
@@ -87,6 +94,7 @@ class _Search(Generic[Result]):
         self._model, self._board, self._trial = model, board, trial
         self._build, self._reserve = build, reserve
         self._info = board.info()
+        self.is_emulated = self._info.counts_instructions
         self._others = {other: header for other, header in board.headers().items() if other != name}
         self._attempts = Counter[Target]()
         self._warnings: list[str] = []
