@@ -54,11 +54,10 @@ def test_a_model_of_megabytes_that_fills_the_heap_is_sent_once_and_checked(tmp_p
     net = Network()
     net.dense(net.pool(net.convolve(net.map((1, 640, 640, 3)), 8, 3), 20, 20), 270)
     model = api.load_model(saved(net.graph(), tmp_path / "big.tflite"))
-    build, sent = api.Build("armv7em", weights="resident"), []
-    needed = api.analyze(model, build=build).ram_bytes
+    needed, sent = api.analyze(model, build=api.Build("armv7em", weights="resident")).ram_bytes, []
     heap = needed + needed // 32 + (64 << 10)  # The collector's own tables take a fortieth.
     with api.open_board("qemu:m4", heap=heap, progress=lambda so_far, _: sent.append(so_far)) as board:
-        flashed = api.flash(model, board, build=build)
+        flashed = api.flash(model, board)
     assert flashed.ram_bytes > 4 << 20 and flashed.sent_bytes > 2 << 20
     assert sum(so_far == flashed.sent_bytes for so_far in sent) == 1 and max(sent) == flashed.sent_bytes
 
