@@ -20,6 +20,7 @@ _NO_LIMITS = np.full(2, np.nan)
 _NEAR_STEPS = 2
 """A range that ends this near a natural bound ends there: a softmax's 255/256 stands for 1."""
 _EASED = 0.9
+"""A stuck value is cut to this share of itself, to see whether a decoder's result changes."""
 
 
 def saturation_warnings(model: ModelFile, outputs: Sequence[Array]) -> list[str]:
