@@ -15,6 +15,7 @@ from arenite_host.boards.names import Header, image_file
 from arenite_host.boards.remote import Released, Remote
 from arenite_host.boards.runtime import compiled_runtime
 from arenite_host.boards.serial_session import SerialSession
+from arenite_host.chips.description import LARGEST_INTERNAL_HEAP
 from arenite_host.compiler.compiled import CompiledModel
 from arenite_host.errors import BoardError, LinkError, UsageError
 from arenite_host.graph.graph import Array
@@ -24,7 +25,6 @@ KnownAnswer = tuple[Sequence[Array], Sequence[Array]]
 """Inputs, and the outputs that a freshly loaded model must give for them."""
 
 _EMULATED = "Arenite emulated"
-_LARGE_HEAP = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -227,7 +227,9 @@ class SerialBoard(Board):
         large heap many words do. One such object in the middle halves the largest block.
         """
         staged = agent.deployment.upload(model, image, self._progress)
-        return self._new_agent() if staged.sent_bytes and agent.free_heap > _LARGE_HEAP else agent, staged
+        if staged.sent_bytes and agent.free_heap > LARGEST_INTERNAL_HEAP:
+            agent = self._new_agent()
+        return agent, staged
 
     def _open_session(
         self, agent: Remote, model: CompiledModel, image: str, library: str, precedence: int

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import NamedTuple, Self
 
-_LARGEST_INTERNAL_HEAP = 1 << 20
+LARGEST_INTERNAL_HEAP = 1 << 20
 _FEW_REGISTERS = 8
 
 
@@ -170,7 +170,7 @@ class Chip:
 
     def with_heap(self, free_heap: int) -> Self:
         """The chip on a board that has this much. No internal RAM is as large as an external one."""
-        if self.cache and free_heap > _LARGEST_INTERNAL_HEAP:
+        if self.cache and free_heap > LARGEST_INTERNAL_HEAP:
             return replace(self, has_external_heap=True, shares_heap=False, heap_with_wifi=None)
         return self
 

@@ -50,14 +50,7 @@ def choose(
         raise UsageError(
             f"--for stands in for a board that is not at hand, and {board.name} is. Leave it out."
         )
-    search = _Search(model, board, trial, name, build, reserve)
-    try:
-        return search.run()
-    except (DoesNotFit, TooFull) as error:
-        if search.is_emulated and build.ram is None:
-            option = "--flash" if isinstance(error, TooFull) else "--heap"
-            error.args = (f"{error} An emulated board can be started with a larger {option}.",)
-        raise
+    return _Search(model, board, trial, name, build, reserve).run()
 
 
 def until_it_loads(
@@ -94,7 +87,6 @@ class _Search(Generic[Result]):
         self._model, self._board, self._trial = model, board, trial
         self._build, self._reserve = build, reserve
         self._info = board.info()
-        self.is_emulated = self._info.counts_instructions
         self._others = {other: header for other, header in board.headers().items() if other != name}
         self._attempts = Counter[Target]()
         self._warnings: list[str] = []
@@ -127,6 +119,10 @@ class _Search(Generic[Result]):
         except AreniteError as error:
             if self._warnings:
                 error.args = (f"{' Then '.join(self._warnings)} Then {error}",)
+            is_too_small = isinstance(error, DoesNotFit | TooFull) and self._build.ram is None
+            if is_too_small and self._info.counts_instructions:
+                option = "--flash" if isinstance(error, TooFull) else "--heap"
+                error.args = (f"{error} An emulated board can be started with a larger {option}.",)
             raise
 
     def _running(self, target: Target) -> BoardInfo:
